@@ -1,0 +1,30 @@
+"""Would this model have decided differently, had the protected attribute been different?"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that importing the package costs nothing.
+_HOMES = {
+    "CausalFairError": "errors",
+    "CausalGraph": "graph",
+    "SCM": "scm",
+    "audit": "auditing",
+    "discover": "discovery",
+    "swap": "interventions",
+}
+
+__all__ = [*_HOMES, "datasets"]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "datasets":
+        return import_module("causalfair.data.datasets")
+    if name in _HOMES:
+        return getattr(import_module(f"causalfair.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'causalfair' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,3 @@
+from causalfair.cli import main
+
+main()

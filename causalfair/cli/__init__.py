@@ -1,0 +1,33 @@
+"""The command line: it parses, calls the library and prints.
+
+Commands import the library inside their bodies, so that `--help` stays instant.
+"""
+
+import sys
+
+import typer
+
+from causalfair.errors import CausalFairError
+
+BAD_INPUT = 2
+
+app = typer.Typer(
+    help="Would this model have decided differently, had the protected attribute been different?",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.callback()
+def _commands() -> None:
+    pass
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="causalfair")
+    except CausalFairError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,1 @@
+"""Tables in: reading, column types, example data sets and synthetic worlds."""

@@ -1,0 +1,128 @@
+"""Deciding each column's type, once for the whole toolkit."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, cast, get_args
+
+import numpy as np
+import pandas as pd
+
+from causalfair.data.columns import INERT_KINDS, Column, Kind, plain
+from causalfair.errors import DataError, listed, suggest
+
+_KEY_WORDS = {"id", "uuid", "guid", "index", "idx", "key", "ssn", "rowid"}
+_CODE_WORDS = {"id", "code", "zip", "zipcode", "postcode"}
+_PERSONAL_NAMES = {"name", "fullname", "firstname", "lastname", "givenname", "familyname", "surname", "email"}
+_NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal"}
+_DATE_KINDS = {"datetime64", "datetime", "date", "time", "timedelta64", "timedelta", "period"}
+_MOST_ORDERED_VALUES = 12
+
+
+def as_frame(data: Any) -> pd.DataFrame:
+    """The caller's table as a DataFrame with rows and with distinct text names. It is never modified."""
+    if not isinstance(data, pd.DataFrame):
+        raise DataError(f"Expected a pandas DataFrame, not {type(data).__name__}.")
+    if unnamed := [name for name in data.columns if not isinstance(name, str)]:
+        raise DataError(f"Column names must be text, unlike {listed(unnamed)}. Use data.rename(columns=str).")
+    if data.columns.has_duplicates:
+        repeated = data.columns[data.columns.duplicated()].unique()
+        raise DataError(f"More than one column is named {listed(repeated)}. Rename or drop the repeats.")
+    if data.empty:
+        raise DataError("The table is empty. Pass one with a row for each person.")
+    return data
+
+
+def as_names(names: str | Iterable[str] | None) -> list[str]:
+    """One name, several or none, as a list without repeats."""
+    return [] if names is None else [names] if isinstance(names, str) else list(dict.fromkeys(names))
+
+
+def require_columns(data: pd.DataFrame, names: Iterable[str], role: str = "") -> None:
+    """Raise for the first name that is not a column. `role` says where the name came from."""
+    for name in names:
+        if name not in data.columns:
+            source = f" ({role})" if role else ""
+            raise DataError(f"The data have no column {name!r}{source}. {suggest(name, data.columns)}")
+
+
+def name_words(name: str) -> list[str]:
+    """The lower-case words of a column name in any style: `birthCountry`, `birth-country`."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def infer_columns(data: pd.DataFrame, types: Mapping[str, str] | None = None) -> dict[str, Column]:
+    """Type every column. `types` overrides the kind of the columns that it names."""
+    types = types or {}
+    require_columns(data, types, "named in types")
+    return {name: infer_column(data[name], types.get(name)) for name in data.columns}
+
+
+def infer_column(values: pd.Series, kind: str | None = None) -> Column:
+    name = str(values.name)
+    if kind is not None and kind not in get_args(Kind):
+        raise DataError(f"Column {name!r} cannot have the type {kind!r}. {suggest(kind, get_args(Kind))}")
+    if kind in INERT_KINDS:
+        return Column(name, cast(Kind, kind))
+    try:
+        codes, distinct = pd.factorize(values)
+    except TypeError:  # lists and other cells that cannot be compared
+        return Column(name, "text")
+    counts = np.bincount(codes[codes >= 0], minlength=len(distinct))
+    content = "categorical" if isinstance(values.dtype, pd.CategoricalDtype) else _content(distinct)
+    chosen = cast(Kind, kind or _choose_kind(values, distinct, int(counts.sum()), content))
+    if chosen in INERT_KINDS:
+        return Column(name, chosen)
+    if chosen == "ordered" and content == "categorical":
+        return Column(name, chosen, tuple(map(plain, values.cat.categories)))
+    if chosen in ("binary", "nominal"):
+        if chosen == "binary" and len(distinct) > 2:
+            raise DataError(
+                f"Column {name!r} has {len(distinct)} values, so it is not binary. Use 'nominal'."
+            )
+        # Most frequent first: the codes then do not depend on what the categories are called.
+        return Column(name, chosen, tuple(plain(distinct[i]) for i in np.argsort(-counts, kind="stable")))
+    if chosen == "ordered" and content not in _NUMBER_KINDS | {"boolean"}:
+        raise DataError(
+            f"The order of the values of {name!r} is unknown. "
+            "Make it a pd.Categorical with ordered=True, or number its levels."
+        )
+    return Column(name, chosen)
+
+
+def _content(distinct: pd.Index) -> str:
+    return str(pd.api.types.infer_dtype(distinct))
+
+
+def _choose_kind(values: pd.Series, distinct: pd.Index, present: int, content: str) -> Kind:
+    if len(distinct) == 0 or (len(distinct) == 1 and present == len(values)):
+        return "constant"
+    if content in _DATE_KINDS:
+        return "date"
+    if len(distinct) <= 2:
+        return "binary"
+    if content == "categorical" and values.cat.ordered:
+        return "ordered"
+    words = name_words(str(values.name)) or [""]
+    share = len(distinct) / present
+    if (words[-1] in _KEY_WORDS or words[0] == "unnamed") and (share > 0.5 or len(distinct) > 1000):
+        return "identifier"
+    if content in _NUMBER_KINDS:
+        return _kind_of_numbers(distinct.to_numpy(dtype=float), words, share)
+    sample = [str(value) for value in distinct[:200]]
+    words_per_value = np.mean([len(value.split()) for value in sample])
+    if present >= 20 and share > 0.5:
+        return "text" if words_per_value > 3 else "identifier"
+    if len(distinct) > 20 and "".join(words) in _PERSONAL_NAMES:
+        return "identifier"
+    return "text" if len(distinct) > 50 and words_per_value > 6 else "nominal"
+
+
+def _kind_of_numbers(distinct: np.ndarray, words: list[str], share: float) -> Kind:
+    whole = bool((distinct == np.round(distinct)).all())
+    if whole and share == 1 and len(distinct) >= 20 and np.ptp(distinct) == len(distinct) - 1:
+        return "identifier"  # a row number
+    if whole and words[-1] in _CODE_WORDS:
+        return "identifier" if share > 0.5 else "nominal"
+    if whole and distinct.min() >= 0 and (distinct.min() == 0 or len(distinct) > _MOST_ORDERED_VALUES):
+        return "count"
+    return "ordered" if len(distinct) <= _MOST_ORDERED_VALUES and share <= 0.5 else "continuous"

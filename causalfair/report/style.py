@@ -1,0 +1,57 @@
+"""One look for every plot. The colours are Okabe and Ito's, which colour-blind readers can tell apart."""
+
+import base64
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import matplotlib as mpl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+SKY, PURPLE, YELLOW, GREY, INK = "#56B4E9", "#CC79A7", "#F0E442", "#8A8F98", "#1F2430"
+TWIN, SWAP = BLUE, ORANGE
+
+_STYLE = {
+    "font.size": 10,
+    "axes.titlesize": 11,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.prop_cycle": mpl.cycler(color=[BLUE, ORANGE, GREEN, RED, SKY, PURPLE, GREY]),
+    "legend.frameon": False,
+    "text.parse_math": False,  # "$10k-$20k" is a category, not a formula
+}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Draw in the house style without touching the user's settings. Also works as a decorator."""
+    with mpl.rc_context(_STYLE):
+        yield
+
+
+def new_axes(ax: Axes | None, width: float, height: float) -> Axes:
+    """The caller's axes, or those of a new figure of this size in inches."""
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot as plt
+
+    return plt.subplots(figsize=(width, height), layout="constrained")[1]
+
+
+def page_axes(width: float, height: float) -> Axes:
+    """Axes for a picture in a page: pyplot never sees them, so no window opens."""
+    return Figure(figsize=(width, height), layout="constrained").subplots()
+
+
+@styled()
+def data_uri(drawn: Axes | Figure) -> str:
+    """A figure as the `src` of an `<img>`."""
+    figure = drawn.get_figure(root=True) if isinstance(drawn, Axes) else drawn
+    assert figure is not None
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=130)
+    return "data:image/png;base64," + base64.b64encode(picture.getvalue()).decode()
