@@ -1,1 +1,6 @@
-"""graph."""
+"""Causal graphs: roles, paths and file formats."""
+
+from causalfair.graph.causal_graph import CausalGraph, GraphLike, as_graph
+from causalfair.graph.evidence import Edge, Evidence
+
+__all__ = ["CausalGraph", "Edge", "Evidence", "GraphLike", "as_graph"]

@@ -1,0 +1,274 @@
+"""The causal graph, stated or discovered."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import networkx as nx
+
+from causalfair.errors import GraphError, listed, suggest
+from causalfair.files import PathLike, read_json, to_json, write_texts
+from causalfair.graph.evidence import Edge, Evidence
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+FORMAT = 1
+Names = str | Iterable[str]
+
+
+class CausalGraph:
+    """Which columns cause which. A graph never changes; editing returns a new one.
+
+    Parameters
+    ----------
+    edges
+        Pairs of (cause, effect).
+    nodes
+        Further columns, which may have no edges.
+    hidden
+        Pairs of columns that share a cause which is not in the data.
+    evidence, alternatives
+        Set by `discover`: the causal order and the edges' support, and other plausible graphs.
+
+    Examples
+    --------
+    >>> graph = CausalGraph([("sex", "hours"), ("hours", "income"), ("age", "income")])
+    >>> graph.order
+    ('age', 'sex', 'hours', 'income')
+    >>> sorted(graph.possible_descendants("sex"))
+    ['hours', 'income']
+    """
+
+    def __init__(
+        self,
+        edges: Iterable[Edge] = (),
+        *,
+        nodes: Names = (),
+        hidden: Iterable[Edge] = (),
+        evidence: Evidence | None = None,
+        alternatives: Iterable["CausalGraph"] = (),
+    ) -> None:
+        edges, hidden = as_pairs(edges, "edge"), as_pairs(hidden, "hidden pair")
+        if lonely := [a for a, b in hidden if a == b]:
+            raise GraphError(f"A hidden common cause joins two columns, not {lonely[0]!r} with itself.")
+        names = {*names_of(nodes), *(name for pair in edges + hidden for name in pair)}
+        order = _causal_order(names, edges)
+        if evidence is not None:
+            order = _checked_order(evidence.order, names, edges)
+        self._place = {name: place for place, name in enumerate(order)}
+        self._dag = nx.DiGraph()
+        self._dag.add_nodes_from(order)
+        self._dag.add_edges_from(sorted(set(edges), key=lambda e: (self._place[e[0]], self._place[e[1]])))
+        self._hidden = tuple(sorted({(min(pair), max(pair)) for pair in hidden}))
+        self._evidence = evidence
+        self._alternatives = tuple(alternatives)
+
+    @property
+    def order(self) -> tuple[str, ...]:
+        """The columns, causes before effects."""
+        return tuple(self._place)
+
+    @property
+    def nodes(self) -> tuple[str, ...]:
+        return self.order
+
+    @property
+    def edges(self) -> tuple[Edge, ...]:
+        """The stated edges, or for a discovered graph the well-supported ones."""
+        return tuple(self._dag.edges)
+
+    @property
+    def hidden(self) -> tuple[Edge, ...]:
+        """The pairs that share a hidden cause."""
+        return self._hidden
+
+    @property
+    def evidence(self) -> Evidence | None:
+        return self._evidence
+
+    @property
+    def discovered(self) -> bool:
+        return self._evidence is not None
+
+    @property
+    def alternatives(self) -> tuple["CausalGraph", ...]:
+        """Other graphs that the data find plausible. A stated graph has none."""
+        return self._alternatives
+
+    @property
+    def assumed_confounders(self) -> tuple[str, ...] | None:
+        """The confounders that were chosen by their names, or None if the user stated them or the graph."""
+        return self._evidence.confounders if self._evidence and self._evidence.assumed else None
+
+    def require(self, nodes: Names) -> list[str]:
+        """The names as a list, or an error for the first that is not in the graph."""
+        names = names_of(nodes)
+        for name in names:
+            if name not in self._place:
+                raise GraphError(f"The graph has no column {name!r}. {suggest(name, self.order)}")
+        return names
+
+    def parents(self, node: str) -> tuple[str, ...]:
+        """The direct causes of a column among `edges`, in causal order."""
+        return tuple(self._dag.predecessors(*self.require(node)))
+
+    def descendants(self, nodes: Names) -> set[str]:
+        """The columns that `edges` lead to from any of these."""
+        return {found for name in self.require(nodes) for found in nx.descendants(self._dag, name)}
+
+    def possible_parents(self, node: str) -> tuple[str, ...]:
+        """A stated graph's parents; for a discovered one, every earlier column that is not forbidden."""
+        if self._evidence is None:
+            return self.parents(node)
+        self.require(node)
+        earlier = self.order[: self._place[node]]
+        return tuple(name for name in earlier if (name, node) not in self._evidence.barred)
+
+    def possible_descendants(self, nodes: Names) -> set[str]:
+        """The columns that possible edges lead to from any of these.
+
+        One of `nodes` is among them only if another of `nodes` may cause it.
+        """
+        sources = set(self.require(nodes))
+        reached: set[str] = set()
+        for name in self.order:
+            if any(parent in sources or parent in reached for parent in self.possible_parents(name)):
+                reached.add(name)
+        return reached
+
+    def without(self, nodes: Names) -> "CausalGraph":
+        """The graph without these columns and their edges. Names that it does not hold are ignored."""
+        gone = set(names_of(nodes))
+        return CausalGraph(
+            [edge for edge in self.edges if gone.isdisjoint(edge)],
+            nodes=[name for name in self.order if name not in gone],
+            hidden=[pair for pair in self._hidden if gone.isdisjoint(pair)],
+            evidence=self._evidence and self._evidence.without(gone),
+            alternatives=[other.without(gone) for other in self._alternatives],
+        )
+
+    def to_networkx(self) -> nx.DiGraph:
+        """A new `DiGraph` of `edges`. Hidden pairs are in `.graph["hidden"]`."""
+        copy = self._dag.copy()
+        copy.graph["hidden"] = list(self._hidden)
+        return copy
+
+    def to_dict(self) -> dict[str, Any]:
+        """The whole graph as JSON can hold it."""
+        return {
+            "format": FORMAT,
+            "nodes": list(self.order),
+            "edges": [list(edge) for edge in self.edges],
+            "hidden": [list(pair) for pair in self._hidden],
+            "discovery": self._evidence and self._evidence.to_dict(),
+            "alternatives": [other.to_dict() for other in self._alternatives],
+        }
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "CausalGraph":
+        try:
+            if stored.get("format", FORMAT) > FORMAT:
+                raise GraphError(f"This graph has the later format {stored['format']}. Upgrade causalfair.")
+            return cls(
+                stored["edges"],
+                nodes=stored.get("nodes", ()),
+                hidden=stored.get("hidden", ()),
+                evidence=Evidence.from_dict(stored["discovery"]) if stored.get("discovery") else None,
+                alternatives=[cls.from_dict(other) for other in stored.get("alternatives", ())],
+            )
+        except GraphError:
+            raise
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise GraphError(
+                f"This is not a saved graph ({type(error).__name__}: {error}). Use one that save() wrote."
+            ) from error
+
+    def save(self, path: PathLike) -> None:
+        write_texts({Path(path): to_json(self.to_dict())})
+
+    @classmethod
+    def load(cls, path: PathLike) -> "CausalGraph":
+        return cls.from_dict(read_json(path, "graph", FORMAT))
+
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        *,
+        protected: Names | None = None,
+        target: str | None = None,
+        allowed: Names = (),
+    ) -> "Axes":
+        """Draw the graph in layers: roles by colour, stability by width, unfair paths in red."""
+        from causalfair.report.graph import plot_graph
+
+        return plot_graph(self, ax, protected=protected, target=target, allowed=allowed)
+
+    def __contains__(self, node: object) -> bool:
+        return node in self._place
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, CausalGraph) and self.to_dict() == other.to_dict()
+
+    def __hash__(self) -> int:
+        return hash((self.order, self.edges, self._hidden))
+
+    def __repr__(self) -> str:
+        origin = "discovered" if self.discovered else "stated"
+        return f"<CausalGraph, {origin}: {len(self.order)} columns, {len(self.edges)} edges>"
+
+
+GraphLike = CausalGraph | nx.DiGraph | Iterable[Edge]
+
+
+def as_graph(graph: GraphLike) -> CausalGraph:
+    """A `CausalGraph` from one of its own kind, a list of edges, or a networkx or pgmpy graph."""
+    if isinstance(graph, CausalGraph):
+        return graph
+    if isinstance(graph, nx.Graph):
+        if not graph.is_directed():
+            raise GraphError("The graph's edges have no direction. Pass a networkx DiGraph.")
+        return CausalGraph(graph.edges(), nodes=graph.nodes, hidden=graph.graph.get("hidden", ()))
+    return CausalGraph(graph)
+
+
+def names_of(names: Names | None) -> list[str]:
+    found = [] if names is None else [names] if isinstance(names, str) else list(names)
+    if wrong := [name for name in found if not isinstance(name, str)]:
+        raise GraphError(f"A graph's nodes are column names, so they must be text, unlike {listed(wrong)}.")
+    return [str(name) for name in dict.fromkeys(found)]
+
+
+def as_pairs(pairs: Iterable[Edge], what: str) -> list[Edge]:
+    cure = f"Write each {what} as a pair of column names in a list: [('sex', 'hours')]."
+    if isinstance(pairs, str) or not isinstance(pairs, Iterable):
+        raise GraphError(f"Expected a list of {what}s, not {type(pairs).__name__}. {cure}")
+    found = []
+    for pair in pairs:
+        ends = [] if isinstance(pair, str | set) or not isinstance(pair, Iterable) else list(pair)
+        if len(ends) != 2 or not all(isinstance(end, str) for end in ends):
+            raise GraphError(f"{pair!r} is not a valid {what}. {cure}")
+        found.append((str(ends[0]), str(ends[1])))
+    return found
+
+
+def _causal_order(names: set[str], edges: list[Edge]) -> tuple[str, ...]:
+    dag = nx.DiGraph(sorted(edges))
+    dag.add_nodes_from(sorted(names))
+    try:
+        return tuple(nx.lexicographical_topological_sort(dag))
+    except nx.NetworkXUnfeasible:
+        loop = [cause for cause, _ in nx.find_cycle(dag)]
+        raise GraphError(
+            f"The graph has a cycle: {' -> '.join([*loop, loop[0]])}. Remove or reverse one of these edges."
+        ) from None
+
+
+def _checked_order(order: tuple[str, ...], names: set[str], edges: list[Edge]) -> tuple[str, ...]:
+    place = {name: position for position, name in enumerate(order)}
+    if len(place) < len(order) or not names <= set(place) or any(place[a] > place[b] for a, b in edges):
+        raise GraphError(
+            "The edges of this discovered graph disagree with its causal order. "
+            "Change it with graph.edit(), or write its edges as an arrow list."
+        )
+    return order
