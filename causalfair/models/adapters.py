@@ -1,0 +1,145 @@
+"""Estimators and functions as models."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from causalfair.data.columns import plain
+from causalfair.errors import ModelError
+from causalfair.models.base import Model, Task
+
+_METHODS = ("predict_proba", "predict", "decision_function")
+
+
+def adapt(model: Any) -> Model:
+    """Put any supported object behind the protocol."""
+    if isinstance(model, Model):
+        return model
+    if isinstance(model, type):
+        raise ModelError(f"{model.__name__} is a class. Give a fitted model: {model.__name__}().fit(X, y).")
+    if any(hasattr(model, method) for method in _METHODS):
+        return Estimator(model)
+    if callable(model):
+        return Function(model)
+    raise ModelError(
+        f"A {type(model).__name__} is not a model. Give a fitted estimator, a function from a DataFrame "
+        "to scores, or cf.load_model(...) for a file or a server."
+    )
+
+
+class Function(Model):
+    """A function from a DataFrame of features to the favourable outcome's score."""
+
+    def __init__(self, function: Callable[[pd.DataFrame], Any]) -> None:
+        self.function = function
+        self.description = f"function {getattr(function, '__name__', type(function).__name__)}"
+
+    @property
+    def wrapped(self) -> Any:
+        return self.function
+
+    def answer(self, inputs: pd.DataFrame) -> Any:
+        return self.function(inputs)
+
+
+class Estimator(Model):
+    """An object with scikit-learn's methods."""
+
+    def __init__(self, estimator: Any, method: str | None = None) -> None:
+        self.estimator = estimator
+        steps = _steps(estimator)
+        last = type(steps[-1]).__name__
+        self.description = last if steps[-1] is estimator else f"{type(estimator).__name__} with {last}"
+        _require_fitted(estimator, self.description)
+        self.method = method or next(name for name in _METHODS if hasattr(estimator, name))
+        self.classes = _classes(estimator)
+        self.task = _task(estimator, self.classes)
+        self.gives_labels = self.classes is not None and self.method != "predict_proba"
+        self.features = _features(estimator, steps[0])
+        self.width = getattr(estimator, "n_features_in_", None)
+        self._wants_array = self.features is None and self.width is not None
+        if self.gives_labels and hasattr(estimator, "decision_function") and method is None:
+            self.notes = (
+                "Its decision_function is not a probability, so it is not used. To audit probabilities, "
+                "wrap the model in CalibratedClassifierCV.",
+            )
+
+    @property
+    def wrapped(self) -> Any:
+        return self.estimator
+
+    def answer(self, inputs: pd.DataFrame) -> Any:
+        if self._wants_array:
+            numeric = all(map(pd.api.types.is_numeric_dtype, inputs.dtypes))
+            inputs = inputs.to_numpy(dtype=float, na_value=np.nan) if numeric else inputs.to_numpy()
+        answers = getattr(self.estimator, self.method)(inputs)
+        if self.method != "decision_function":
+            return answers
+        margins = np.asarray(answers)
+        best = margins.argmax(axis=1) if margins.ndim == 2 else (margins > 0).astype(int)
+        return best if self.classes is None else np.array(self.classes, dtype=object)[best]
+
+
+def _steps(estimator: Any) -> list[Any]:
+    """The estimators that a row passes through, inside any searches and Pipelines."""
+    if hasattr(estimator, "best_estimator_"):
+        return _steps(estimator.best_estimator_)
+    if not hasattr(estimator, "named_steps"):
+        return [estimator]
+    return [
+        inner for _, step in estimator.steps if step not in (None, "passthrough") for inner in _steps(step)
+    ]
+
+
+def _require_fitted(estimator: Any, description: str) -> None:
+    from sklearn.exceptions import NotFittedError
+    from sklearn.utils.validation import check_is_fitted
+
+    # A hand-written estimator may have nothing to learn, and fails by itself if it has.
+    if type(_steps(estimator)[-1]).__module__.split(".")[0] in (
+        "sklearn",
+        "lightgbm",
+        "xgboost",
+        "causalfair",
+    ):
+        try:
+            check_is_fitted(estimator)
+        except NotFittedError as error:
+            raise ModelError(
+                f"The model, {description}, is not fitted. Call its fit(X, y) first: an audit never trains it."
+            ) from error
+
+
+def _classes(estimator: Any) -> tuple[Any, ...] | None:
+    classes = getattr(estimator, "classes_", None)
+    if classes is not None and any(np.ndim(label) for label in classes):
+        raise ModelError("The model predicts several targets. Give a function that returns the score of one.")
+    return None if classes is None else tuple(map(plain, classes))
+
+
+def _task(estimator: Any, classes: tuple[Any, ...] | None) -> Task | None:
+    from sklearn.base import BaseEstimator, is_regressor
+
+    if classes is not None or hasattr(estimator, "predict_proba"):
+        return "classification"
+    return "regression" if isinstance(estimator, BaseEstimator) and is_regressor(estimator) else None
+
+
+def _features(estimator: Any, first: Any) -> tuple[str, ...] | None:
+    """The columns that it was trained on, less those that a leading ColumnTransformer drops."""
+    from sklearn.compose import ColumnTransformer
+
+    names = getattr(estimator, "feature_names_in_", getattr(first, "feature_names_in_", None))
+    if names is None:
+        return None
+    if not isinstance(first, ColumnTransformer):
+        return tuple(map(str, names))
+    by_name, read = pd.Series(names, index=names), set()
+    for _, transformer, columns in first.transformers_:
+        if transformer != "drop":
+            keys = [columns.start, columns.stop] if isinstance(columns, slice) else np.atleast_1d(columns)
+            chooser = by_name.loc if any(isinstance(key, str) for key in keys) else by_name.iloc
+            read.update(chooser[columns if isinstance(columns, slice) else list(keys)])
+    return tuple(str(name) for name in names if name in read)

@@ -1,0 +1,110 @@
+"""The two sides of the protocol: a `Model` answers in its own way, and a `Scorer` gives scores."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from causalfair.errors import CausalFairError, ModelError
+
+Task = Literal["classification", "regression"]
+
+
+class Model(ABC):
+    """Something that answers for rows. `None` in an attribute means that the model does not say."""
+
+    description: str
+    task: Task | None = None
+    #: The inputs' names, in training order; `width` is their number when they have no names.
+    features: tuple[str, ...] | None = None
+    width: int | None = None
+    #: What the columns of its probabilities stand for.
+    classes: tuple[Any, ...] | None = None
+    #: Whether it answers with decisions rather than numbers.
+    gives_labels: bool = False
+    notes: tuple[str, ...] = ()
+
+    @property
+    def wrapped(self) -> Any:
+        """The user's own object."""
+        return self
+
+    def column_for(self, feature: str, columns: pd.Index) -> str:
+        """The data's name for one of `features`, which some libraries rewrite."""
+        return feature
+
+    @abstractmethod
+    def answer(self, inputs: pd.DataFrame) -> Any:
+        """Scores, labels or class probabilities for a private copy of the input columns."""
+
+
+class Scorer(ABC):
+    """A model tied to a table's columns and to the outcome that counts as favourable.
+
+    Attributes
+    ----------
+    features : tuple of str or None
+        The columns that the model reads, or None if it does not declare them.
+    task : {"classification", "regression"}
+    labels_only : bool
+        Whether every score is 0 or 1.
+    description : str
+        A few words for the report.
+    model : object
+        The wrapped object.
+    notes : tuple of str
+        Sentences for the report.
+    costly : bool
+        Whether a call takes real time or money.
+    may_abstain : bool
+        Whether a score may be NaN, for an answer that could not be read.
+    unreadable : int
+        The number of distinct rows with such an answer so far.
+    """
+
+    task: Task
+    description: str
+    features: tuple[str, ...] | None = None
+    model: Any = None
+    labels_only: bool = False
+    costly: bool = False
+    may_abstain: bool = False
+    unreadable: int = 0
+
+    @abstractmethod
+    def score(self, frame: pd.DataFrame) -> np.ndarray:
+        """One float64 a row: the favourable outcome's probability, or a regressor's prediction."""
+
+    def count_calls(self, frame: pd.DataFrame) -> int:
+        """How many rows `score(frame)` would send to the model."""
+        return len(frame)
+
+    @property
+    def budget(self) -> int | None:
+        """How many more rows may be sent, or None for no limit."""
+        return None
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (LABELS_ONLY,) if self.labels_only else ()
+
+
+LABELS_ONLY = (
+    "The model gives decisions, not probabilities. A change that does not cross its threshold cannot be "
+    "seen, the MAE equals the flip rate, the intervals are wider, and 1-AUC is the balanced error rate."
+)
+
+
+@contextmanager
+def blaming_the_model(what: str, cure: str) -> Iterator[None]:
+    """Turn whatever somebody else's code raises into one ModelError."""
+    try:
+        yield
+    except CausalFairError:
+        raise
+    except Exception as error:
+        reason = " ".join(str(error).split())[:300].rstrip(".")
+        raise ModelError(f"{what} ({type(error).__name__}: {reason}). {cure}") from error
