@@ -1,0 +1,65 @@
+"""What a search returns, and the default search."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from causalfair.discovery.directions import Referee, Rival
+from causalfair.discovery.features import Basis
+from causalfair.discovery.likelihood import Likelihood
+from causalfair.discovery.orders import Arc, Structure, best_order, reversing, structure_of
+from causalfair.discovery.score import CovarianceScore
+
+_LIKELIHOOD_CELLS = 80_000  # rows times columns
+_LIKELIHOOD_ROWS = (3_000, 10_000)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The best structure, its open edges, others that fit as well, and the one found in each resample."""
+
+    best: Structure
+    undecided: frozenset[Arc]
+    rivals: tuple[Structure, ...]
+    resampled: tuple[Structure, ...]
+
+
+def order_search(
+    bases: Sequence[Basis], score: CovarianceScore, halves: Sequence[np.ndarray], rng: np.random.Generator
+) -> Outcome:
+    """Find the best order by the covariance score, then settle directions by likelihood."""
+    likelihood = Likelihood(bases, int(np.clip(_LIKELIHOOD_CELLS // len(bases), *_LIKELIHOOD_ROWS)))
+    referee = Referee(score, likelihood)
+    found, rivals = referee.settle(best_order(score))
+    rivals.sort(key=lambda rival: -round(rival.lead, 3))
+    best = referee.thinned(found)
+    resampled = []
+    for half in halves:
+        # Each half votes on the open directions with its rows' likelihoods; exact ties go by lot.
+        voters = half[half < likelihood.rows]
+        winners = [rival for rival in rivals if 2 * rival.rows[voters].sum() - rival.price > rng.logistic()]
+        order = _turned(found, winners, score).order
+        resampled.append(structure_of(order, score.on_rows(half)))
+    others = [_turned(found, rivals, score), *(rival.structure for rival in rivals)]
+    others += [structure_of(structure.order, score) for structure in resampled]
+    undecided = {arc for rival in rivals for arc in reversed_in(rival.structure, best)}
+    return Outcome(best, frozenset(undecided), tuple(others), tuple(resampled))
+
+
+def reversed_in(other: Structure, best: Structure) -> frozenset[Arc]:
+    """The edges of `best` whose effect comes before their cause in `other`."""
+    place = {column: position for position, column in enumerate(other.order)}
+    return frozenset((cause, effect) for cause, effect in best.arcs if place[effect] < place[cause])
+
+
+def _turned(structure: Structure, rivals: Sequence[Rival], score: CovarianceScore) -> Structure:
+    """Make the reversals of several rivals at once, as far as they add no edges."""
+    for rival in rivals:
+        turned = structure
+        for arc in rival.turns:
+            if order := reversing(turned, arc, score.constraints):
+                turned = structure_of(order, score)
+        if len(turned.arcs) <= max(len(structure.arcs), len(rival.structure.arcs)):
+            structure = turned
+    return structure
