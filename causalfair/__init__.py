@@ -12,6 +12,8 @@ _HOMES = {
     "SCM": "scm",
     "audit": "auditing",
     "discover": "discovery",
+    "read_table": "data.reading",
+    "write_table": "data.writing",
     "swap": "interventions",
 }
 

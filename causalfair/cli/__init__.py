@@ -7,6 +7,7 @@ import sys
 
 import typer
 
+from causalfair.cli.datasets import datasets
 from causalfair.errors import CausalFairError
 
 BAD_INPUT = 2
@@ -23,6 +24,9 @@ app = typer.Typer(
 @app.callback()
 def _commands() -> None:
     pass
+
+
+app.command()(datasets)
 
 
 def main(arguments: list[str] | None = None) -> None:

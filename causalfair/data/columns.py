@@ -112,6 +112,8 @@ def match_value(value: Any, choices: tuple[Any, ...] | list[Any], column: str) -
         whole = isinstance(choice, float) and choice.is_integer()
         if str(value) in (str(choice), str(int(choice)) if whole else str(choice)):
             return choice
+        if isinstance(choice, bool) and str(value).lower() == str(choice).lower():
+            return choice
     raise DataError(f"Column {column!r} has no value {value!r}. {suggest(value, choices)}")
 
 

@@ -1,5 +1,6 @@
 """Deciding each column's type, once for the whole toolkit."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any, cast, get_args
@@ -8,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from causalfair.data.columns import INERT_KINDS, Column, Kind, plain
-from causalfair.errors import DataError, listed, suggest
+from causalfair.data.limits import check_columns
+from causalfair.errors import DataError, import_extra, listed, suggest
 
 _KEY_WORDS = {"id", "uuid", "guid", "index", "idx", "key", "ssn", "rowid"}
 _CODE_WORDS = {"id", "code", "zip", "zipcode", "postcode"}
@@ -16,12 +18,23 @@ _PERSONAL_NAMES = {"name", "fullname", "firstname", "lastname", "givenname", "fa
 _NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal"}
 _DATE_KINDS = {"datetime64", "datetime", "date", "time", "timedelta64", "timedelta", "period"}
 _MOST_ORDERED_VALUES = 12
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_WRITTEN_DATE = re.compile(
+    rf"(?:\d{{4}}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2\d{{4}}|\d\d?/\d\d?/\d\d"
+    rf"|\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})(?:[ T]\d\d?:\d\d.*)?",
+    re.IGNORECASE,
+)
 
 
-def as_frame(data: Any) -> pd.DataFrame:
-    """The caller's table as a DataFrame with rows and with distinct text names. It is never modified."""
+def as_frame(data: Any, names: Iterable[str] | None = None) -> pd.DataFrame:
+    """The caller's table as a DataFrame with rows and with distinct text names. It is never modified.
+
+    It may be a pandas or polars frame, an Arrow table, what `read_table` or `datasets.load` returns, a
+    structured NumPy array, or a plain array with `names` for its columns.
+    """
     if not isinstance(data, pd.DataFrame):
-        raise DataError(f"Expected a pandas DataFrame, not {type(data).__name__}.")
+        data = _to_pandas(data, None if names is None else list(names))
+    check_columns(data.shape[1])
     if unnamed := [name for name in data.columns if not isinstance(name, str)]:
         raise DataError(f"Column names must be text, unlike {listed(unnamed)}. Use data.rename(columns=str).")
     if data.columns.has_duplicates:
@@ -30,6 +43,32 @@ def as_frame(data: Any) -> pd.DataFrame:
     if data.empty:
         raise DataError("The table is empty. Pass one with a row for each person.")
     return data
+
+
+def _to_pandas(data: Any, names: list[str] | None) -> pd.DataFrame:
+    if isinstance(data, np.ndarray):
+        return _from_array(data, names)
+    if type(data).__module__.partition(".")[0] in ("polars", "pyarrow") and hasattr(type(data), "schema"):
+        import_extra("pyarrow", "parquet")  # polars converts through Arrow
+        return (data.collect() if hasattr(data, "collect") else data).to_pandas()
+    if isinstance(getattr(data, "data", None), pd.DataFrame):
+        return data.data
+    cure = (
+        "Read the file with cf.read_table." if isinstance(data, str | os.PathLike) else "Convert it to one."
+    )
+    raise DataError(f"Expected a pandas or polars DataFrame, not {type(data).__name__}. {cure}")
+
+
+def _from_array(array: np.ndarray, names: list[str] | None) -> pd.DataFrame:
+    if array.dtype.names and array.ndim == 1:
+        texts = [name for name in array.dtype.names if array.dtype[name].kind == "S"]
+        return pd.DataFrame(array).assign(**{name: np.char.decode(array[name], "utf-8") for name in texts})
+    if array.ndim != 2 or names is None or len(names) != array.shape[1]:
+        raise DataError(
+            f"An array (here of shape {array.shape}) needs a row for each person and a name for each column. "
+            "Pass pd.DataFrame(array, columns=[...]), or a structured array."
+        )
+    return pd.DataFrame(array, columns=names).infer_objects()
 
 
 def as_names(names: str | Iterable[str] | None) -> list[str]:
@@ -48,6 +87,11 @@ def require_columns(data: pd.DataFrame, names: Iterable[str], role: str = "") ->
 def name_words(name: str) -> list[str]:
     """The lower-case words of a column name in any style: `birthCountry`, `birth-country`."""
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def names_a_code(name: str) -> bool:
+    """Whether a column's name says that its numbers are labels, as in `zip` or `customer_id`."""
+    return not (_KEY_WORDS | _CODE_WORDS).isdisjoint(name_words(name)[-1:])
 
 
 def infer_columns(data: pd.DataFrame, types: Mapping[str, str] | None = None) -> dict[str, Column]:
@@ -96,7 +140,7 @@ def _content(distinct: pd.Index) -> str:
 def _choose_kind(values: pd.Series, distinct: pd.Index, present: int, content: str) -> Kind:
     if len(distinct) == 0 or (len(distinct) == 1 and present == len(values)):
         return "constant"
-    if content in _DATE_KINDS:
+    if content in _DATE_KINDS or (content == "string" and all(map(_WRITTEN_DATE.fullmatch, distinct[:200]))):
         return "date"
     if len(distinct) <= 2:
         return "binary"

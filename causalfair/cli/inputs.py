@@ -1,0 +1,224 @@
+"""How every command takes DATA: its reading options, the columns' roles and an example's defaults."""
+
+import csv
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from causalfair.cli import options
+from causalfair.errors import DataError, listed, suggest
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from causalfair.data.datasets import Description
+    from causalfair.data.reading import Table
+    from causalfair.graph import CausalGraph
+
+Command = Callable[..., None]
+
+_ROLES = {
+    "protected": options.Protected,
+    "target": options.Target,
+    "favorable": options.Favorable,
+    "reference": options.Reference,
+    "confounders": options.Confounders,
+    "graph": options.Graph,
+}
+
+# Named as `read_table` names them.
+_READING = {
+    "types": options.Types,
+    "drop": options.Drop,
+    "names": options.Names,
+    "header_line": options.HeaderLine,
+    "separator": options.Separator,
+    "decimal": options.Decimal,
+    "encoding": options.Encoding,
+    "sheet": options.Sheet,
+    "missing": options.Missing,
+    "verbatim": options.Verbatim,
+    "counts": options.Counts,
+    "skip_ragged": options.SkipRagged,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """DATA, read, with the roles that the user or the example set gave. Every name in it is a column.
+
+    `table` has what reading did (`notes`, `rows_read`, `to_dict()`), and `files` the inputs to protect.
+    """
+
+    name: str
+    table: "Table"
+    protected: list[str] = field(default_factory=list)
+    target: str | None = None
+    favorable: Any = None
+    reference: Any = None
+    confounders: list[str] | None = None
+    graph: "CausalGraph | None" = None
+    example: "Description | None" = None
+    files: list[Path] = field(default_factory=list)
+
+    @property
+    def data(self) -> "pd.DataFrame":
+        return self.table.data
+
+    @property
+    def types(self) -> dict[str, str]:
+        return self.table.types
+
+    def guard(self, *outputs: Path | None) -> None:
+        """Raise if one of these files is an input. Call it before the slow work."""
+        from causalfair.data.writing import protect_inputs
+
+        protect_inputs([output for output in outputs if output is not None], self.files)
+
+
+def reads_data(*roles: str, required: Collection[str] = ()) -> Callable[[Command], Command]:
+    """Give a command DATA, the options of the named roles, and all the reading options.
+
+    The command's first parameter receives them as one `Source`; what reading did is printed to stderr::
+
+        @reads_data("protected", "target", "confounders", "graph", required=["protected"])
+        def twins(source: Source, seed: options.Seed = 0) -> None: ...
+    """
+    offered = {role: _ROLES[role] for role in (*roles, *required)}
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(data: str, **arguments: Any) -> None:
+            given = {name: arguments.pop(name) for name in (*offered, *_READING)}
+            source = open_source(data, **given)
+            for role in required:
+                if getattr(source, role) in (None, []):
+                    raise DataError(f"--{role} is needed. The columns are {listed(source.data.columns, 40)}.")
+            for note in source.table.notes:
+                print(note, file=sys.stderr)
+            command(source, **arguments)
+
+        own = list(inspect.signature(command, eval_str=True).parameters.values())[1:]
+        parameters = [
+            inspect.Parameter("data", inspect.Parameter.KEYWORD_ONLY, annotation=options.Data),
+            *_parameters(offered),
+            *(parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in own),
+            *_parameters(_READING),
+        ]
+        # Typer builds a command's options from these two.
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate
+
+
+def _parameters(aliases: dict[str, Any]) -> list[inspect.Parameter]:
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    return [
+        inspect.Parameter(name, keyword, annotation=alias, default=False if name == "skip_ragged" else None)
+        for name, alias in aliases.items()
+    ]
+
+
+def split_names(values: list[str] | str | None) -> list[str] | None:
+    """The names in `A,B` options, which may be repeated. A name with a comma goes in double quotes."""
+    if values is None:
+        return None
+    rows = csv.reader([values] if isinstance(values, str) else values, skipinitialspace=True)
+    return [name.strip() for row in rows for name in row if name.strip()]
+
+
+def open_source(data: str, **given: Any) -> Source:
+    """Read DATA. `given` has the values of the role and reading options, as typed."""
+    from causalfair.data import datasets
+    from causalfair.graph import CausalGraph
+
+    protected, target, graph = given.get("protected") or [], given.get("target"), given.get("graph")
+    confounders = split_names(given.get("confounders"))
+    reading = _reading_options(given)
+    if Path(data).exists() and not (Path(data).is_dir() and data in datasets.NAMES):
+        from causalfair.data.reading import read_table
+
+        expect = [*protected, *(confounders or []), *([target] if target else [])]
+        example, table = None, read_table(data, expect=expect, **reading)
+    else:
+        example = _load_example(data, reading)
+        table = _as_table(example.data, reading)
+    if not set(protected) <= set(table.data.columns):
+        protected = split_names(protected) or []
+    source = Source(
+        name=Path(data).name,
+        table=table,
+        protected=[table.column(name, "--protected") for name in protected],
+        target=target and table.column(target, "--target"),
+        confounders=confounders and [table.column(name, "--confounders") for name in confounders],
+        graph=graph and CausalGraph.load(graph),
+        example=example,
+        files=[path for path in (table.path, graph) if path],
+    )
+    if example is not None:
+        source = _with_defaults(source, example, takes_graph="graph" in given)
+    return _with_values(source, given.get("favorable"), given.get("reference"))
+
+
+def _reading_options(given: dict[str, Any]) -> dict[str, Any]:
+    reading = {name: given[name] for name in _READING if given.get(name)}
+    reading |= {name: split_names(reading[name]) for name in ("drop", "names", "verbatim") if name in reading}
+    if "types" in reading:
+        if wrong := [text for text in reading["types"] if "=" not in text]:
+            raise DataError(f"--type takes COL=KIND, such as --type zip=nominal, not {wrong[0]!r}.")
+        reading["types"] = dict(map(str.strip, text.rsplit("=", 1)) for text in reading["types"])
+    return reading
+
+
+def _load_example(name: str, reading: dict[str, Any]) -> Any:
+    from causalfair.data import datasets
+
+    if name not in datasets.NAMES:
+        cure = "Check the path." if Path(name).suffix else suggest(name, datasets.NAMES)
+        raise DataError(f"There is no file or example data set {name!r}. {cure}")
+    if unused := [option for option in reading if option not in ("drop", "types")]:
+        raise DataError(
+            f"--{unused[0].replace('_', '-')} is for files, and {name} is an example. Leave it out."
+        )
+    return datasets.load(name)
+
+
+def _as_table(data: "pd.DataFrame", reading: dict[str, Any]) -> "Table":
+    from causalfair.data.reading import Table
+
+    return Table(data).edited(**reading)
+
+
+def _with_defaults(source: Source, example: "Description", takes_graph: bool) -> Source:
+    """Fill in what the user left open, as far as the example's choices still apply."""
+    columns = list(source.data.columns)
+    protected = source.protected or [name for name in [example.protected] if name in columns]
+    target = source.target or (example.target if example.target in columns else None)
+    source = replace(source, protected=protected, target=target)
+    if target not in (example.target, None):
+        return source
+    source = replace(source, favorable=example.favorable if target else None)
+    if source.graph is not None or source.confounders is not None:
+        return source
+    if takes_graph:
+        return replace(source, graph=example.graph.without(set(example.graph.nodes) - set(columns)))
+    moved = {*protected, example.target, *example.graph.descendants(protected)}
+    return replace(source, confounders=[name for name in columns if name not in moved])
+
+
+def _with_values(source: Source, favorable: str | None, reference: str | None) -> Source:
+    """A value may be typed in a spelling that reading merged into another."""
+
+    def usual(value: str, columns: list[str]) -> str:
+        spellings = (item for name in columns for item in source.table.merged.get(name, {}).items())
+        return next((kept for kept, merged in spellings if value in merged), value)
+
+    if favorable is not None:
+        source = replace(source, favorable=usual(favorable, [source.target] if source.target else []))
+    return source if reference is None else replace(source, reference=usual(reference, source.protected))

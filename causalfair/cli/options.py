@@ -1,0 +1,80 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Data = Annotated[
+    str,
+    Argument(
+        metavar="DATA",
+        help="A CSV, TSV, Excel, Parquet or ARFF file, or an example set (see `causalfair datasets`).",
+        show_default=False,
+    ),
+]
+Seed = Annotated[int, Option("--seed", metavar="N", min=0, help="The same seed gives the same result.")]
+Out = Annotated[Path | None, Option("--out", metavar="DIR", help="The folder to write the results to.")]
+OutTable = Annotated[
+    Path | None, Option("--out", metavar="FILE", help="The table to write: .csv, .tsv, .xlsx or .parquet.")
+]
+
+# The roles of columns and values. A command gets them through `inputs.reads_data`.
+Protected = Annotated[
+    list[str] | None, Option("--protected", metavar="COL", help="A protected attribute. Repeat for several.")
+]
+Target = Annotated[str | None, Option("--target", metavar="COL", help="The column with the real outcome.")]
+Favorable = Annotated[
+    str | None, Option("--favorable", metavar="V", help="The value of the target that is good for a person.")
+]
+Reference = Annotated[
+    str | None, Option("--reference", metavar="V", help="The group to compare with. Default: the largest.")
+]
+Confounders = Annotated[
+    list[str] | None,
+    Option("--confounders", metavar="A,B", help="Columns that the attribute cannot change; '' for none."),
+]
+Graph = Annotated[Path | None, Option("--graph", metavar="FILE", help="A file with the causal graph.")]
+
+# How to read DATA. Every command that uses `inputs.reads_data` has them all.
+Types = Annotated[
+    list[str] | None,
+    Option(
+        "--type",
+        metavar="COL=KIND",
+        help="A column's type: continuous, count, ordered, binary, nominal, identifier, text or date.",
+    ),
+]
+Drop = Annotated[list[str] | None, Option("--drop", metavar="A,B", help="Columns to leave out.")]
+Names = Annotated[
+    str | None, Option("--names", metavar="A,B,...", help="The column names of a file that has no header.")
+]
+HeaderLine = Annotated[
+    int | None, Option("--header-line", metavar="N", min=1, help="The line that holds the column names.")
+]
+Separator = Annotated[
+    str | None, Option("--separator", metavar="C", help="The character between cells, 'tab' or 'space'.")
+]
+Decimal = Annotated[str | None, Option("--decimal", metavar="C", help="The decimal mark: '.' or ','.")]
+Encoding = Annotated[
+    str | None,
+    Option("--encoding", metavar="NAME", help="The encoding, if not UTF-8, UTF-16 or Windows-1252."),
+]
+Sheet = Annotated[
+    str | None,
+    Option("--sheet", metavar="NAME", help="The sheet of a workbook, or the file in a zip archive."),
+]
+Missing = Annotated[
+    list[str] | None,
+    Option("--missing", metavar="TEXT", help="A text that means missing, besides ?. Repeat for several."),
+]
+Verbatim = Annotated[
+    list[str] | None, Option("--verbatim", metavar="A,B", help="Columns to keep as text, exactly as typed.")
+]
+Counts = Annotated[
+    str | None,
+    Option("--counts", metavar="COL", help="The column that counts the people that a row stands for."),
+]
+SkipRagged = Annotated[
+    bool, Option("--skip-ragged", help="Set aside lines with the wrong number of cells, and go on.")
+]

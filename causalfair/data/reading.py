@@ -1,0 +1,309 @@
+"""Reading a table from a file, as it comes, and saying what was done to it."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from causalfair.data import limits
+from causalfair.data.cells import TextColumn, unescape
+from causalfair.data.grids import Grid, read_grid
+from causalfair.data.inference import as_frame, as_names, infer_columns, require_columns
+from causalfair.data.layout import Layout, find_layout
+from causalfair.errors import DataError, MissingExtraError, import_extra, listed
+from causalfair.files import PathLike
+
+PARQUET_SUFFIXES = (".parquet", ".pq")
+
+Names = str | Iterable[str] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A file's rows, and what reading did to them. It can be passed wherever a DataFrame can.
+
+    Attributes
+    ----------
+    data : DataFrame
+        A row for each person.
+    rows_read : int
+        The rows of `data` and those set aside. Empty lines, titles and the header are not rows.
+    set_aside : dict
+        The line numbers of the rows that are not in `data`, by reason.
+    merged : dict
+        For each column, the spellings that were merged into each category.
+    remarks : list of str
+        Everything else that was done. `notes` has all of it in sentences.
+    types : dict
+        The column types that the caller or the file stated, to pass on as `types=`.
+    """
+
+    data: pd.DataFrame = field(repr=False)
+    path: Path | None = None
+    set_aside: dict[str, list[int]] = field(default_factory=dict)
+    merged: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)
+    types: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def rows_read(self) -> int:
+        return len(self.data) + sum(map(len, self.set_aside.values()))
+
+    @property
+    def notes(self) -> list[str]:
+        """All that was done to the file, a sentence each; none for a clean file."""
+        aside = [
+            f"Set aside {len(lines):,} of {self.rows_read:,} rows (line {listed(lines, 5)}): {reason}."
+            for reason, lines in self.set_aside.items()
+        ]
+        merged = [
+            f"{name!r}: merged "
+            + "; ".join(f"{listed(rare)} into {usual!r}" for usual, rare in found[:5])
+            + (f"; and {len(found) - 5} more." if len(found) > 5 else ".")
+            for name, found in ((name, list(spellings.items())) for name, spellings in self.merged.items())
+        ]
+        return [*aside, *merged, *self.remarks]
+
+    def column(self, name: str, role: str = "") -> str:
+        """The column that a user means by `name`, in whatever letter case the file has it."""
+        name = _spelled_as(name, self.data.columns)
+        require_columns(self.data, [name], role)
+        return name
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.data
+
+    def to_dict(self) -> dict[str, Any]:
+        """What was read and done, with each column's type, and without the rows."""
+        return {
+            "rows": {"read": self.rows_read, "kept": len(self.data)},
+            "set_aside": {reason: len(lines) for reason, lines in self.set_aside.items()},
+            "merged": self.merged,
+            "types": {name: column.kind for name, column in infer_columns(self.data, self.types).items()},
+            "notes": self.notes,
+        }
+
+    def edited(self, drop: Names = None, types: Mapping[str, str] | None = None) -> "Table":
+        """The table without the columns `drop`, and with these `types` stated."""
+        gone = [self.column(name, "to drop") for name in as_names(drop)]
+        stated = {self.column(name, "given a type"): kind for name, kind in (types or {}).items()}
+        kept = {name: kind for name, kind in {**self.types, **stated}.items() if name not in gone}
+        data = as_frame(self.data.drop(columns=gone))
+        infer_columns(data[list(kept)], kept)  # a wrong type is refused now, not after a model has run
+        return replace(self, data=data, types={name: kind for name, kind in kept.items() if name in data})
+
+
+def read_table(
+    path: PathLike,
+    *,
+    expect: Names = None,
+    names: Sequence[str] | None = None,
+    header_line: int | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    missing: Names = None,
+    verbatim: Names = None,
+    types: Mapping[str, str] | None = None,
+    drop: Names = None,
+    counts: str | None = None,
+    skip_ragged: bool = False,
+) -> Table:
+    """Read a CSV, TSV, Excel, Parquet or ARFF file as it was exported.
+
+    Most files need no option. Where one can be read in two ways, the error names the option that settles it.
+
+    Parameters
+    ----------
+    path : path
+        The file. A text file may be compressed (.gz, .bz2, .xz, .zip).
+    expect : list of str, optional
+        Columns that the table should have. They locate the header, and the sheet of a workbook.
+    names : list of str, optional
+        The column names of a file that has no header.
+    header_line : int, optional
+        The line of the header, counted from 1.
+    separator, decimal, encoding : str, optional
+        The character between cells, the decimal mark ("." or ",") and the text encoding.
+    sheet : str, optional
+        The sheet of a workbook, or the file in a zip archive.
+    missing : list of str, optional
+        Texts that mean missing, besides an empty cell, "?" and spreadsheet errors.
+    verbatim : list of str, optional
+        Columns to keep as the text that was typed: no numbers, no missing markers, no merged spellings.
+    types : dict, optional
+        The type of some columns, such as {"zip": "nominal"}.
+    drop : list of str, optional
+        Columns to leave out.
+    counts : str, optional
+        In a table of counts, the column that says how many people each row stands for.
+    skip_ragged : bool
+        Set aside lines with the wrong number of cells, rather than refuse the file.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> path = pathlib.Path(tempfile.mkdtemp(), "pay.csv")
+    >>> _ = path.write_text("Pay report\\nsex;pay\\nMale;1.200,50\\nmale;980\\nFemale;?\\nMale;1.010\\n")
+    >>> table = read_table(path)
+    >>> table.data["pay"].tolist()
+    [1200.5, 980.0, nan, 1010.0]
+    >>> table.merged
+    {'sex': {'Male': ['male']}}
+    """
+    path = Path(path)
+    if decimal not in (None, ".", ","):
+        raise DataError(f"--decimal must be '.' or ',', not {decimal!r}.")
+    cells = _CellOptions(decimal, as_names(missing), as_names(verbatim), as_names(drop), dict(types or {}))
+    named = [*as_names(expect), *cells.verbatim, *cells.drop, *cells.types, *as_names(counts)]
+    try:
+        if path.suffix.lower() in PARQUET_SUFFIXES:
+            table = _read_parquet(path, cells)
+        else:
+            grid = read_grid(path, named, separator, encoding, sheet)
+            table = _read_cells(grid, find_layout(grid, named, names, header_line, skip_ragged), cells, named)
+    except OSError as error:
+        raise DataError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from error
+    except DataError as error:
+        raise DataError(f"Cannot read {path}. {error}") from error
+    for name in cells.verbatim:
+        table.column(name, "to keep verbatim")
+    table = replace(table, path=path).edited(cells.drop, cells.types)
+    return table if counts is None else _expand(table, table.column(counts, "of counts"))
+
+
+@dataclass(frozen=True)
+class _CellOptions:
+    decimal: str | None
+    missing: list[str]
+    verbatim: list[str]
+    drop: list[str]
+    types: dict[str, str]
+
+    def kind(self, name: str) -> str | None:
+        return self.types.get(_spelled_as(name, self.types))
+
+    def leaves_alone(self, name: str) -> bool:
+        untouched = [*self.verbatim, *self.drop]
+        return _spelled_as(name, untouched) in untouched
+
+
+def _spelled_as(name: str, choices: Iterable[str]) -> str:
+    alike = [choice for choice in choices if choice.casefold() == name.casefold()]
+    return alike[0] if len(alike) == 1 else name
+
+
+def _read_cells(grid: Grid, layout: Layout, options: _CellOptions, named: list[str]) -> Table:
+    lines, remarks = list(layout.people), [*grid.notes, *layout.notes]
+    columns = [
+        TextColumn(name, cells, lines, options.missing, options.kind(name) or grid.types.get(name))
+        for name, cells in _named_columns(layout, named, remarks).items()
+    ]
+    converted = [column for column in columns if not options.leaves_alone(column.name)]
+    # Columns that show their decimal mark settle those that do not. So does a comma between cells.
+    shown = {c.numerals.marks[0] for c in converted if c.numerals and len(c.numerals.marks) == 1}
+    usual_mark = shown.pop() if len(shown) == 1 else "." if not shown and grid.separator == "," else None
+    data = {
+        column.name: column.convert(options.decimal, usual_mark) if column in converted else column.verbatim()
+        for column in columns
+    }
+    types = {name: kind for name, kind in grid.types.items() if name in data}
+    return _with_findings(Table(pd.DataFrame(data), None, layout.set_aside, {}, remarks, types), columns)
+
+
+def _with_findings(table: Table, columns: list[TextColumn]) -> Table:
+    merged = {column.name: column.merged for column in columns if column.merged}
+    return replace(table, merged=merged, remarks=[*table.remarks, *(n for c in columns for n in c.notes)])
+
+
+def _named_columns(layout: Layout, named: list[str], remarks: list[str]) -> dict[str, list[str]]:
+    """Each column's cells under a name of its own. Row numbers, padding and exact repeats are left out."""
+    columns: dict[str, list[str]] = {}
+    for place, name in enumerate(layout.names):
+        name = unescape(unicodedata.normalize("NFC", name))
+        cells = list(map(itemgetter(place), layout.people.values()))
+        if re.fullmatch(r"(Unnamed: \d+)?", name) and name not in named:
+            distinct = {cell.strip() for cell in cells}
+            if distinct == {""}:
+                continue
+            if not columns and (len(distinct) == len(cells) or _are_row_numbers(distinct)):
+                remarks.append("Left out the first column, which has no name and only labels the rows.")
+                continue
+            name = name or f"column_{place + 1}"
+            remarks.append(f"Column {place + 1} has no name, so it is called {name!r}.")
+        if columns.get(name) == cells:
+            remarks.append(f"{name!r} appears twice with the same values; kept one.")
+            continue
+        if name in columns:
+            if _spelled_as(name, named) in named:
+                raise DataError(f"Two different columns are named {name!r}. Rename one in the file.")
+            taken = {*columns, *layout.names}
+            new = next(f"{name}.{n}" for n in range(1, len(taken) + 2) if f"{name}.{n}" not in taken)
+            remarks.append(f"Two different columns are named {name!r}; the later one is now {new!r}.")
+            name = new
+        columns[name] = cells
+    return columns
+
+
+def _are_row_numbers(distinct: set[str]) -> bool:
+    """Tables that were stacked repeat their row numbers."""
+    return len(distinct) >= 20 and distinct == set(map(str, range(len(distinct))))
+
+
+def _read_parquet(path: Path, options: _CellOptions) -> Table:
+    """Parquet states its types, so only its text is tidied."""
+    parquet = import_extra("pyarrow.parquet", "parquet")
+    try:
+        with path.open("rb") as stream:
+            file = parquet.ParquetFile(stream)
+            limits.check_cells(file.metadata.num_rows, len(file.schema_arrow))
+            data = file.read().to_pandas()
+    except (DataError, MissingExtraError):
+        raise
+    except (ValueError, NotImplementedError) as error:
+        raise DataError(f"It is not a Parquet file that can be opened ({error}). Export it again.") from error
+    data = data.reset_index(drop=not any(name and name not in data for name in data.index.names))
+    data = as_frame(data.rename(columns=lambda name: str(name).strip()))
+    columns = []
+    for name in [name for name in data if not options.leaves_alone(name)]:
+        values = data[name].astype(object) if data[name].dtype == "category" else data[name]
+        if pd.api.types.infer_dtype(values) == "string":
+            cells = values.astype(object).where(values.notna(), "").tolist()
+            columns.append(
+                TextColumn(name, cells, range(1, len(data) + 1), options.missing, options.kind(name))
+            )
+            wants_numbers = options.kind(name) in ("continuous", "count")
+            tidy = columns[-1].convert(options.decimal, None) if wants_numbers else columns[-1].as_words()
+            data[name] = _like(tidy, data[name])
+        elif pd.api.types.is_numeric_dtype(values) and options.missing:
+            markers = pd.to_numeric(pd.Series(options.missing), errors="coerce").dropna()
+            data[name] = values.mask(values.isin(markers))
+    return _with_findings(Table(data), columns)
+
+
+def _like(tidy: pd.Series, stored: pd.Series) -> pd.Series:
+    """Tidied values as categories again, in their stored order, if that is how the file had them."""
+    if stored.dtype != "category":
+        return tidy
+    order = tidy.iloc[np.argsort(stored.cat.codes.to_numpy(), kind="stable")].dropna().unique()
+    return tidy.astype(pd.CategoricalDtype(order, stored.cat.ordered))
+
+
+def _expand(table: Table, counts: str) -> Table:
+    times = pd.to_numeric(table.data[counts], errors="coerce").astype(float)
+    if (wrong := ~((times >= 0) & (times % 1 == 0))).any():
+        raise DataError(
+            f"Column {counts!r} must hold whole counts, unlike {listed(table.data[counts][wrong], 3)}. "
+            "Correct it; sampling weights are not counts."
+        )
+    limits.check_cells(int(times.sum()), table.data.shape[1])
+    people = table.data.loc[table.data.index.repeat(times.astype(int))].reset_index(drop=True)
+    remark = f"Expanded {len(times):,} rows of counts into {len(people):,} people, by {counts!r}."
+    return replace(table, data=people, remarks=[*table.remarks, remark]).edited(drop=counts)
