@@ -21,7 +21,7 @@ _MISSING = frozenset({"", "?", *_SPREADSHEET_ERRORS})
 _MISSING_NUMBERS = frozenset(
     {"na", "n/a", "n.a.", "nan", "<na>", "null", "none", "\\n", "-", "--", "–", "—", "."}
 )
-_PADDING = string.whitespace + "\0\xa0\u200b\u202f\u3000\ufeff"
+_PADDING = string.whitespace + "\xa0\u200b\u202f\u3000\ufeff"
 _FEW_VALUES = 12
 _NUMBER_KINDS = ("continuous", "count", "ordered")
 

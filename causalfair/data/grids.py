@@ -131,6 +131,7 @@ def _split_text(text: str, separator: str | None) -> Grid:
         return Grid({})
     if text.count("\0", 0, 1000) > min(len(text), 1000) / 4:
         raise DataError("It is not plain text. If it is UTF-16 without a mark, use --encoding utf-16-le.")
+    text = text.replace("\0", "")  # padding from fixed-width exports
     separator = _SEPARATOR_NAMES.get(separator, separator) if separator else _find_separator(text)
     if len(separator) != 1 or separator in '"\r\n':
         raise DataError(f"--separator must be one character, 'tab' or 'space', not {separator!r}.")
@@ -176,7 +177,7 @@ def _read_workbook(path: Path, expect: Collection[str], sheet: str | None) -> Gr
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
                 limits.check_bytes(sum(member.file_size for member in archive.infolist()))
-        with CalamineWorkbook.from_path(path) as book:
+        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
             names = book.sheet_names if sheet is None else [_choose(book.sheet_names, sheet, "sheet")]
             sheets = {name: book.get_sheet_by_name(name) for name in names}
             sheets = {name: cells for name, cells in sheets.items() if cells.height}
