@@ -1,19 +1,25 @@
 """Settling each edge's direction by likelihood, and finding those that the data leave open."""
 
 from collections import deque
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from causalfair.discovery.likelihood import Likelihood
+from causalfair.discovery.features import Basis
+from causalfair.discovery.likelihood import Likelihood, work_of
 from causalfair.discovery.orders import Arc, Structure, reversing, structure_of
 from causalfair.discovery.score import CovarianceScore, Parents
 
-_HOPELESS = 0.12  # a loss per row in the covariance score that no finer model makes up
-_PLAIN = 0.03  # an edge that gains this much per row needs no second look
-_STANDARD_ERRORS = 2.0
+# In nats per row.
+_HOPELESS = 0.12  # a loss in the covariance score that no finer model makes up
+_PLAIN = 0.03  # an edge that gains this much needs no second look
+_MISFIT = 0.004  # a lead that the wrong direction can have just because both models are a little off
+
 _TIE = 2.0  # nats
-_FITS_PER_COLUMN = 30
+_STANDARD_ERRORS = 2.0
+_ROWS = (10_000, 7_000, 5_000, 3_500, 2_500, 1_800, 1_200)
+_LEAST_WORK, _WORK_PER_COLUMN = 6_000_000, 500_000
 
 
 @dataclass(frozen=True)
@@ -34,49 +40,60 @@ class Rival:
 
 
 class Referee:
-    """Compares structures: the covariance score proposes parents, and the likelihood judges them."""
+    """Compares structures: the covariance score proposes parents, and the likelihood judges them.
 
-    def __init__(self, score: CovarianceScore, likelihood: Likelihood) -> None:
-        self._score, self._likelihood = score, likelihood
-        self._constraints = score.constraints
-        self._kept: dict[tuple[int, Parents], Parents] = {}
-        self._budget = _FITS_PER_COLUMN * len(self._constraints.names)
+    Its work is bounded. A dense graph is judged on fewer rows, and what is left unjudged counts as open.
+    """
 
-    def settle(self, start: Structure) -> tuple[Structure, list[Rival]]:
+    def __init__(self, bases: Sequence[Basis], score: CovarianceScore, start: Structure) -> None:
+        self._score, self._constraints, self._start = score, score.constraints, start
+        self._budget = max(_LEAST_WORK, _WORK_PER_COLUMN * len(bases))
+        widths = [sum(len(bases[cause].linear) for cause in causes) for causes in start.parents]
+        fitted = [
+            widths[end] for arc in start.arcs if reversing(start, arc, score.constraints) for end in arc
+        ]
+        affordable = (n for n in _ROWS if 2 * sum(work_of(n, width) for width in fitted) <= self._budget)
+        self._likelihood = Likelihood(bases, next(affordable, _ROWS[-1]))
+        self.rows = self._likelihood.rows
+
+    def settle(self) -> tuple[Structure, list[Rival]]:
         """Reverse edges while that helps. Returns the best structure and its close rivals."""
-        best, visited = start, {frozenset(start.arcs)}
+        best, visited = self._start, set()
         while True:
-            rivals = self._explore(best, visited)
-            if not rivals or rivals[-1].lead <= 1e-3 or frozenset(rivals[-1].structure.arcs) in visited:
-                return best, rivals
-            best = rivals[-1].structure
             visited.add(frozenset(best.arcs))
+            better, rivals = self._explore(best, visited)
+            if better is None:
+                return best, rivals
+            best = better
 
     def thinned(self, structure: Structure) -> Structure:
-        """Without the edges that only made up for the covariance score's rough model."""
-        parents = [self._needed(effect, causes) for effect, causes in enumerate(structure.parents)]
+        """Without the edges that only made up for the covariance score's rough model, weakest first."""
+        parents = list(structure.parents)
+        limit = self._likelihood.work + self._budget // 3
+        for cause, effect in sorted(structure.arcs, key=lambda arc: self._strength(arc, parents[arc[1]])):
+            if self._likelihood.work < limit:
+                parents[effect] = self._needed(effect, parents[effect], [cause])
         return Structure(structure.order, tuple(parents))
 
-    def _explore(self, best: Structure, visited: set[frozenset[Arc]]) -> list[Rival]:
+    def _explore(self, best: Structure, visited: set[frozenset[Arc]]) -> tuple[Structure | None, list[Rival]]:
         """Walk outward over structures that fit about as well, stopping at the first that fits better."""
         rivals: list[Rival] = []
         opened: set[Arc] = set()
-        queue = deque((best, (arc,)) for arc in best.arcs)
+        strongest_first = sorted(best.arcs, key=lambda arc: -self._strength(arc, best.parents[arc[1]]))
+        queue: deque[tuple[Structure, tuple[Arc, ...]]] = deque((best, (arc,)) for arc in strongest_first)
         while queue:
             origin, turns = queue.popleft()
             order = None if turns[-1] in opened else reversing(origin, turns[-1], self._constraints)
-            if order is None:
-                continue
-            rival = self._compare(best, structure_of(order, self._score), turns)
-            if rival is None:
+            rival = order and self._compare(best, structure_of(order, self._score), turns)
+            if not rival:
                 continue
             if rival.lead > 1e-3 and frozenset(rival.structure.arcs) not in visited:
-                return [rival]
+                return rival.structure, []
             opened.add(turns[-1])
             rivals.append(rival)
             touching = [arc for arc in rival.structure.arcs if set(arc) & set(turns[-1]) and arc in best.arcs]
             queue.extend((rival.structure, (*turns, arc)) for arc in touching)
-        return rivals
+        return None, rivals
 
     def _compare(self, best: Structure, other: Structure, turns: tuple[Arc, ...]) -> Rival | None:
         """`other` as a rival, or None if it is clearly worse."""
@@ -89,34 +106,39 @@ class Referee:
         loss = sum(score.family(effect, old) - score.family(effect, new) for effect, old, new in changed)
         if loss > _HOPELESS * score.rows + 20:
             return None
-        rows, price, more_edges = np.zeros(likelihood.rows), 0.0, 0
-        if len(likelihood) > self._budget:  # out of time: the covariance score has the last word
-            return Rival(other, turns, rows, max(loss, 0.0)) if loss < _TIE else None
+        rows, price, more_edges = np.zeros(self.rows), 0.0, 0
+        if likelihood.work > self._budget:
+            close = loss < _TIE + _PLAIN * score.rows
+            return Rival(other, turns, rows, max(loss, 0) * self.rows / score.rows) if close else None
         for effect, old, new in changed:
-            for sign, parents in ((-1, self._needed(effect, old)), (1, self._needed(effect, new))):
+            for sign, causes in ((-1, old), (1, new)):
+                parents = self._needed(effect, causes, set(old) ^ set(new))
                 evaluation = likelihood(effect, parents)
                 rows += sign * evaluation.rows
-                price += sign * (evaluation.price + sum(self._price(effect, cause) for cause in parents))
+                price += sign * evaluation.price
+                price += sign * sum(score.edge_price(effect, cause, self.rows) for cause in parents)
                 more_edges += sign * len(parents)
         rival = Rival(other, turns, rows, price)
         # Vuong's test. A structure that needs more edges to fit as well is not a tie: it loses on simplicity.
-        doubt = _STANDARD_ERRORS * rows.std() * np.sqrt(len(rows)) if more_edges <= 0 else 0.0
-        return rival if rival.lead > -_TIE - doubt else None
+        doubt = _STANDARD_ERRORS * rows.std() * np.sqrt(self.rows) + _MISFIT * self.rows
+        return rival if rival.lead > -_TIE - (doubt if more_edges <= 0 else 0) else None
 
-    def _price(self, effect: int, cause: int) -> float:
-        return self._score.edge_price(effect, cause, self._likelihood.rows)
+    def _strength(self, arc: Arc, parents: Parents) -> float:
+        """What an edge adds to the covariance score, per row."""
+        (cause, effect), family = arc, self._score.family
+        return round((family(effect, parents) - family(effect, set(parents) - {cause})) / self._score.rows, 9)
 
-    def _needed(self, effect: int, parents: Parents) -> Parents:
-        if (effect, parents) not in self._kept:
-            score, kept = self._score, parents
-            whole = score.family(effect, parents)
-            gains = {c: whole - score.family(effect, set(parents) - {c}) for c in parents}
-            gaps = 1 - self._likelihood.complete(parents).mean()
-            for cause in sorted(parents, key=gains.__getitem__):
-                doubtful = gains[cause] < (_PLAIN + gaps / 2) * score.rows
-                if not doubtful or self._constraints.required[cause, effect]:
-                    continue
-                if self._likelihood.gain(effect, kept, cause) < self._price(effect, cause):
-                    kept = tuple(parent for parent in kept if parent != cause)
-            self._kept[effect, parents] = kept
-        return self._kept[effect, parents]
+    def _needed(self, effect: int, parents: Parents, suspects: Collection[int]) -> Parents:
+        """`parents` without those `suspects` that the likelihood can do without."""
+        gaps = 1 - self._likelihood.complete(parents).mean()
+        strengths = {
+            cause: self._strength((cause, effect), parents) for cause in parents if cause in suspects
+        }
+        for cause in sorted(strengths, key=strengths.__getitem__):
+            if strengths[cause] > _PLAIN + gaps / 2 or self._constraints.required[cause, effect]:
+                continue
+            if self._likelihood.gain(effect, parents, cause) < self._score.edge_price(
+                effect, cause, self.rows
+            ):
+                parents = tuple(parent for parent in parents if parent != cause)
+        return parents

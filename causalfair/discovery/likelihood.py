@@ -41,17 +41,21 @@ class Evaluation:
 Model = Callable[[np.ndarray, list[np.ndarray]], Evaluation]
 
 
+def work_of(rows: int, width: int) -> int:
+    """The rough cost of one fit. Searches count work, not seconds, so that results repeat."""
+    return (rows + 800) * (width + 8)
+
+
 class Likelihood:
     """Evaluates families on the first `rows` rows, and remembers the answers."""
 
     def __init__(self, bases: Sequence[Basis], rows: int) -> None:
         self._bases = bases
         self.rows = min(rows, len(bases[0].values))
+        self.work = 0
+        self._gains: dict[tuple[int, Parents, int], float] = {}
         self._parts: dict[int, list[tuple[np.ndarray, Model]]] = {}
         self._known: dict[tuple[int, Parents], Evaluation] = {}
-
-    def __len__(self) -> int:
-        return len(self._known)
 
     def __call__(self, effect: int, parents: Parents) -> Evaluation:
         if (effect, parents) not in self._known:
@@ -66,8 +70,11 @@ class Likelihood:
         complete = np.flatnonzero(self.complete(others))
         if not self.rows / 2 < len(complete) < self.rows:
             return self(effect, parents).total - self(effect, others).total
-        parts = _parts(self._bases[effect], complete)
-        return self._evaluate(parts, parents).total - self._evaluate(parts, others).total
+        if (effect, parents, cause) not in self._gains:
+            parts = _parts(self._bases[effect], complete)
+            with_it, without = self._evaluate(parts, parents), self._evaluate(parts, others)
+            self._gains[effect, parents, cause] = with_it.total - without.total
+        return self._gains[effect, parents, cause]
 
     def complete(self, columns: Parents) -> np.ndarray:
         """The rows in which none of these columns is missing."""
@@ -78,6 +85,7 @@ class Likelihood:
 
     def _evaluate(self, parts: list[tuple[np.ndarray, Model]], parents: Parents) -> Evaluation:
         rows, price = np.zeros(self.rows), 0.0
+        self.work += work_of(self.rows, sum(len(self._bases[parent].linear) for parent in parents))
         for where, model in parts:
             linear = [self._bases[parent].linear.take(where, axis=1) for parent in parents]
             extras = [self._bases[parent].curved.take(where, axis=1) for parent in parents]

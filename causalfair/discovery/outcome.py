@@ -7,12 +7,8 @@ import numpy as np
 
 from causalfair.discovery.directions import Referee, Rival
 from causalfair.discovery.features import Basis
-from causalfair.discovery.likelihood import Likelihood
 from causalfair.discovery.orders import Arc, Structure, best_order, reversing, structure_of
 from causalfair.discovery.score import CovarianceScore
-
-_LIKELIHOOD_CELLS = 80_000  # rows times columns
-_LIKELIHOOD_ROWS = (3_000, 10_000)
 
 
 @dataclass(frozen=True)
@@ -29,15 +25,14 @@ def order_search(
     bases: Sequence[Basis], score: CovarianceScore, halves: Sequence[np.ndarray], rng: np.random.Generator
 ) -> Outcome:
     """Find the best order by the covariance score, then settle directions by likelihood."""
-    likelihood = Likelihood(bases, int(np.clip(_LIKELIHOOD_CELLS // len(bases), *_LIKELIHOOD_ROWS)))
-    referee = Referee(score, likelihood)
-    found, rivals = referee.settle(best_order(score))
+    referee = Referee(bases, score, best_order(score))
+    found, rivals = referee.settle()
     rivals.sort(key=lambda rival: -round(rival.lead, 3))
     best = referee.thinned(found)
     resampled = []
     for half in halves:
         # Each half votes on the open directions with its rows' likelihoods; exact ties go by lot.
-        voters = half[half < likelihood.rows]
+        voters = half[half < referee.rows]
         winners = [rival for rival in rivals if 2 * rival.rows[voters].sum() - rival.price > rng.logistic()]
         order = _turned(found, winners, score).order
         resampled.append(structure_of(order, score.on_rows(half)))

@@ -79,6 +79,7 @@ class CovarianceScore:
         #: penalties[effect, term]
         self.penalties = by_chance[where].reshape(freedoms.shape) + LEAST_GAIN * self.rows
         self._fits: dict[tuple[int, Terms], float] = {}
+        self._families: dict[tuple[int, Terms], float] = {}
         self._required = [
             frozenset((2 * np.flatnonzero(causes)).tolist()) for causes in constraints.required.T
         ]
@@ -112,11 +113,13 @@ class CovarianceScore:
 
     def family(self, effect: int, parents: Iterable[int]) -> float:
         """The score of exactly these parents, each with a curved effect if that pays."""
-        terms = frozenset(2 * parent for parent in parents)
-        for term in sorted(terms):
-            if self.layout.widths[term + 1] > self.layout.widths[term]:
-                terms = max(terms, terms - {term} | {term + 1}, key=lambda t: self.fit(effect, t))
-        return self.fit(effect, terms)
+        linear = terms = frozenset(2 * parent for parent in parents)
+        if (effect, linear) not in self._families:
+            for term in sorted(linear):
+                if self.layout.widths[term + 1] > self.layout.widths[term]:
+                    terms = max(terms, terms - {term} | {term + 1}, key=lambda t: self.fit(effect, t))
+            self._families[effect, linear] = self.fit(effect, terms)
+        return self._families[effect, linear]
 
     def choose(self, effect: int, earlier: int) -> tuple[float, Parents]:
         """The best parents among the columns in the bit mask `earlier`, with their score (grow, then shrink)."""
