@@ -1,12 +1,13 @@
-"""Whatever scores rows (an estimator, a function, a file, a server, a language model), behind one protocol."""
+"""Whatever scores rows (estimator, function, file, server, language model), behind one protocol."""
 
 from typing import Any
 
 from causalfair.models.base import Model, Scorer
+from causalfair.models.loading import load_model
 from causalfair.models.outcome import Outcome, resolve_outcome
 from causalfair.models.scorer import as_scorer
 
-__all__ = ["Model", "Outcome", "Scorer", "as_scorer", "reference_model", "resolve_outcome"]
+__all__ = ["Model", "Outcome", "Scorer", "as_scorer", "load_model", "reference_model", "resolve_outcome"]
 
 
 def __getattr__(name: str) -> Any:

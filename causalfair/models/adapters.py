@@ -1,6 +1,6 @@
 """Estimators and functions as models."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -8,9 +8,11 @@ import pandas as pd
 
 from causalfair.data.columns import plain
 from causalfair.errors import ModelError
-from causalfair.models.base import Model, Task
+from causalfair.models.base import Categories, Model, Task
+from causalfair.models.boosters import LightGBM, XGBoost
 
 _METHODS = ("predict_proba", "predict", "decision_function")
+_LIBRARIES = ("sklearn", "lightgbm", "xgboost", "causalfair")
 
 
 def adapt(model: Any) -> Model:
@@ -20,7 +22,16 @@ def adapt(model: Any) -> Model:
     if isinstance(model, type):
         raise ModelError(f"{model.__name__} is a class. Give a fitted model: {model.__name__}().fit(X, y).")
     if any(hasattr(model, method) for method in _METHODS):
-        return Estimator(model)
+        _require_fitted(model)
+        # A subclass may predict in its own way, so only the libraries' own classes are opened.
+        booster = {"lightgbm": LightGBM, "xgboost": XGBoost}.get(_library(model))
+        return booster(model) if booster else Estimator(model)
+    owner, method = getattr(model, "__self__", None), getattr(model, "__name__", "")
+    if method in _METHODS[:2] and _library(owner) in _LIBRARIES:
+        _require_fitted(owner)
+        return (
+            Estimator(owner, method) if hasattr(owner, "classes_") and method == "predict" else adapt(owner)
+        )
     if callable(model):
         return Function(model)
     raise ModelError(
@@ -32,6 +43,8 @@ def adapt(model: Any) -> Model:
 class Function(Model):
     """A function from a DataFrame of features to the favourable outcome's score."""
 
+    scores_favorable = True
+
     def __init__(self, function: Callable[[pd.DataFrame], Any]) -> None:
         self.function = function
         self.description = f"function {getattr(function, '__name__', type(function).__name__)}"
@@ -40,7 +53,7 @@ class Function(Model):
     def wrapped(self) -> Any:
         return self.function
 
-    def answer(self, inputs: pd.DataFrame) -> Any:
+    def answer(self, inputs: pd.DataFrame, categories: Categories) -> Any:
         return self.function(inputs)
 
 
@@ -52,7 +65,6 @@ class Estimator(Model):
         steps = _steps(estimator)
         last = type(steps[-1]).__name__
         self.description = last if steps[-1] is estimator else f"{type(estimator).__name__} with {last}"
-        _require_fitted(estimator, self.description)
         self.method = method or next(name for name in _METHODS if hasattr(estimator, name))
         self.classes = _classes(estimator)
         self.task = _task(estimator, self.classes)
@@ -60,6 +72,8 @@ class Estimator(Model):
         self.features = _features(estimator, steps[0])
         self.width = getattr(estimator, "n_features_in_", None)
         self._wants_array = self.features is None and self.width is not None
+        if self.features is not None:
+            self.width = len(self.features)
         if self.gives_labels and hasattr(estimator, "decision_function") and method is None:
             self.notes = (
                 "Its decision_function is not a probability, so it is not used. To audit probabilities, "
@@ -70,10 +84,16 @@ class Estimator(Model):
     def wrapped(self) -> Any:
         return self.estimator
 
-    def answer(self, inputs: pd.DataFrame) -> Any:
+    def rewrite(self, column: str) -> str:
+        return column.replace(" ", "_") if _library(_steps(self.estimator)[0]) == "lightgbm" else column
+
+    def categories(self, columns: pd.DataFrame) -> Categories:
+        return _categories(self.estimator, list(columns))
+
+    def answer(self, inputs: pd.DataFrame, categories: Categories) -> Any:
         if self._wants_array:
             numeric = all(map(pd.api.types.is_numeric_dtype, inputs.dtypes))
-            inputs = inputs.to_numpy(dtype=float, na_value=np.nan) if numeric else inputs.to_numpy()
+            inputs = inputs.to_numpy(dtype=float if numeric else object, na_value=np.nan)
         answers = getattr(self.estimator, self.method)(inputs)
         if self.method != "decision_function":
             return answers
@@ -82,33 +102,32 @@ class Estimator(Model):
         return best if self.classes is None else np.array(self.classes, dtype=object)[best]
 
 
+def _library(model: Any) -> str:
+    return type(model).__module__.partition(".")[0]
+
+
 def _steps(estimator: Any) -> list[Any]:
     """The estimators that a row passes through, inside any searches and Pipelines."""
     if hasattr(estimator, "best_estimator_"):
         return _steps(estimator.best_estimator_)
     if not hasattr(estimator, "named_steps"):
         return [estimator]
-    return [
-        inner for _, step in estimator.steps if step not in (None, "passthrough") for inner in _steps(step)
-    ]
+    steps = [step for _, step in estimator.steps if step not in (None, "passthrough")]
+    return [inner for step in steps for inner in _steps(step)] or [estimator]
 
 
-def _require_fitted(estimator: Any, description: str) -> None:
+def _require_fitted(estimator: Any) -> None:
     from sklearn.exceptions import NotFittedError
     from sklearn.utils.validation import check_is_fitted
 
     # A hand-written estimator may have nothing to learn, and fails by itself if it has.
-    if type(_steps(estimator)[-1]).__module__.split(".")[0] in (
-        "sklearn",
-        "lightgbm",
-        "xgboost",
-        "causalfair",
-    ):
+    if hasattr(estimator, "fit") and _library(_steps(estimator)[-1]) in _LIBRARIES:
         try:
             check_is_fitted(estimator)
         except NotFittedError as error:
             raise ModelError(
-                f"The model, {description}, is not fitted. Call its fit(X, y) first: an audit never trains it."
+                f"The model, {type(estimator).__name__}, is not fitted. Call its fit(X, y) first: "
+                "an audit never trains it."
             ) from error
 
 
@@ -136,10 +155,30 @@ def _features(estimator: Any, first: Any) -> tuple[str, ...] | None:
         return None
     if not isinstance(first, ColumnTransformer):
         return tuple(map(str, names))
-    by_name, read = pd.Series(names, index=names), set()
-    for _, transformer, columns in first.transformers_:
-        if transformer != "drop":
-            keys = [columns.start, columns.stop] if isinstance(columns, slice) else np.atleast_1d(columns)
-            chooser = by_name.loc if any(isinstance(key, str) for key in keys) else by_name.iloc
-            read.update(chooser[columns if isinstance(columns, slice) else list(keys)])
+    read = {name for _, columns in _branches(first, list(names)) for name in columns}
     return tuple(str(name) for name in names if name in read)
+
+
+def _branches(transformer: Any, names: list[str]) -> Iterator[tuple[Any, list[str]]]:
+    """Each part of a fitted ColumnTransformer that is not dropped, with the columns that it reads."""
+    by_name = pd.Series(names, index=names, dtype=object)
+    for _, branch, columns in transformer.transformers_:
+        keys = (
+            [columns.start, columns.stop] if isinstance(columns, slice) else np.atleast_1d(columns).tolist()
+        )
+        chooser = by_name.loc if any(isinstance(key, str) for key in keys) else by_name.iloc
+        if branch != "drop" and keys:
+            yield branch, list(chooser[columns if isinstance(columns, slice) else keys])
+
+
+def _categories(estimator: Any, names: list[str]) -> Categories:
+    """The categories of the encoders that read the columns as they are, or after an imputer."""
+    from sklearn.compose import ColumnTransformer
+    from sklearn.impute import SimpleImputer
+
+    first = next((step for step in _steps(estimator) if not isinstance(step, SimpleImputer)), None)
+    if isinstance(first, ColumnTransformer) and first is _steps(estimator)[0]:
+        branches = _branches(first, list(getattr(first, "feature_names_in_", names)))
+        return {name: levels for part in branches for name, levels in _categories(*part).items()}
+    levels = getattr(first, "categories_", ()) if _library(first) == "sklearn" else ()
+    return dict(zip(names, map(tuple, levels), strict=True)) if len(levels) == len(names) else {}

@@ -3,14 +3,21 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from causalfair.errors import CausalFairError, ModelError
 
+if TYPE_CHECKING:
+    from causalfair.models.meter import Meter
+
 Task = Literal["classification", "regression"]
+
+#: The categories that a model was trained on, by column.
+Categories = dict[str, tuple[Any, ...]]
 
 
 class Model(ABC):
@@ -25,6 +32,14 @@ class Model(ABC):
     classes: tuple[Any, ...] | None = None
     #: Whether it answers with decisions rather than numbers.
     gives_labels: bool = False
+    #: Whether a lone probability is by agreement the favourable outcome's, rather than some class's.
+    scores_favorable: bool = False
+    #: Whether it may be tried on rows of our choosing, at no cost.
+    can_try: bool = True
+    #: Set for a model whose calls take real time or money.
+    meter: "Meter | None" = None
+    #: The file that it was read from.
+    path: Path | None = None
     notes: tuple[str, ...] = ()
 
     @property
@@ -32,13 +47,20 @@ class Model(ABC):
         """The user's own object."""
         return self
 
-    def column_for(self, feature: str, columns: pd.Index) -> str:
-        """The data's name for one of `features`, which some libraries rewrite."""
-        return feature
+    def rewrite(self, column: str) -> str:
+        """The name under which the model's library stores a column."""
+        return column
+
+    def categories(self, columns: pd.DataFrame) -> Categories:
+        """What it was trained on, as far as it records that. `columns` holds its inputs, in order."""
+        return {}
 
     @abstractmethod
-    def answer(self, inputs: pd.DataFrame) -> Any:
+    def answer(self, inputs: pd.DataFrame, categories: Categories) -> Any:
         """Scores, labels or class probabilities for a private copy of the input columns."""
+
+    def __repr__(self) -> str:
+        return f"<{self.description}>"
 
 
 class Scorer(ABC):

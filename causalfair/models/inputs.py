@@ -8,21 +8,26 @@ import numpy as np
 import pandas as pd
 
 from causalfair.errors import ModelError, listed, suggest
-from causalfair.models.base import Model, blaming_the_model
+from causalfair.models.base import Categories, Model, blaming_the_model
+from causalfair.models.spelling import Spelling, match_spelling
 
 _TRIAL_ROWS = 500
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """The columns that a model gets, in order, with the dtypes that they have in the data."""
+    """The columns that a model gets: in its order and spelling, with the dtypes that they have in the data."""
 
     dtypes: dict[str, Any]
+    categories: Categories
+    spellings: dict[str, Spelling]
 
     @classmethod
     def of(cls, model: Model, data: pd.DataFrame, target: str | None) -> "Inputs":
         names = _unnamed(model, data, target) if model.features is None else _named(model, data, target)
-        return cls({name: data[name].dtype for name in names})
+        categories = model.categories(data[names])
+        spellings = {name: match_spelling(data[name], trained) for name, trained in categories.items()}
+        return cls({name: data[name].dtype for name in names}, categories, spellings)
 
     def select(self, frame: pd.DataFrame) -> pd.DataFrame:
         """A private copy, with rows numbered from 0 so that a reordered answer can be put back."""
@@ -33,7 +38,20 @@ class Inputs:
         for name, dtype in self.dtypes.items():
             if inputs[name].dtype != dtype or isinstance(dtype, pd.CategoricalDtype):
                 inputs[name] = cast_without_loss(inputs[name], dtype)
+            if name in self.spellings and self.spellings[name].changes:
+                inputs[name] = self.spellings[name].apply(inputs[name])
         return inputs
+
+
+def as_numbers(values: pd.Series) -> np.ndarray:
+    """A column for a model that takes numbers only."""
+    try:
+        return pd.to_numeric(values).to_numpy(dtype=float, na_value=np.nan)
+    except (TypeError, ValueError):
+        raise ModelError(
+            f"The model takes {values.name!r} as numbers, but it holds {listed(values.dropna().unique(), 3)}. "
+            "Encode the column as it was in training, or give a Pipeline or a function that does."
+        ) from None
 
 
 def cast_without_loss(values: pd.Series, dtype: Any) -> pd.Series:
@@ -53,7 +71,8 @@ def cast_without_loss(values: pd.Series, dtype: Any) -> pd.Series:
 
 
 def _named(model: Model, data: pd.DataFrame, target: str | None) -> list[str]:
-    names = [model.column_for(feature, data.columns) for feature in model.features or ()]
+    stored_as = {model.rewrite(name): name for name in data.columns}
+    names = [name if name in data.columns else stored_as.get(name, name) for name in model.features or ()]
     if missing := [name for name in names if name not in data.columns]:
         raise ModelError(
             f"The model reads {listed(missing)}, which the data lack. {suggest(missing[0], data.columns)} "
@@ -87,13 +106,18 @@ def trial_rows(data: pd.DataFrame) -> pd.DataFrame:
     return rows.sample(_TRIAL_ROWS, random_state=0) if len(rows) > _TRIAL_ROWS else rows
 
 
-def ask(model: Model, inputs: pd.DataFrame) -> pd.DataFrame:
-    """The model's answers as a table, a row for each row of `inputs` and in the same order."""
-    count = len(inputs)
-    cure = "Check that it can score these rows as they are; any encoding or imputing must be part of it."
-    with blaming_the_model(f"The model, {model.description}, failed on {count:,} rows", cure):
-        answers = model.answer(inputs)
-    return as_answers(answers, count)
+def ask(model: Model, inputs: Inputs, frame: pd.DataFrame) -> pd.DataFrame:
+    """The model's answers as a table, a row for each row of `frame` and in the same order."""
+
+    def send(rows: pd.DataFrame) -> pd.DataFrame:
+        count = len(rows)
+        cure = "Check that it can score these rows as they are; any encoding or imputing must be part of it."
+        with blaming_the_model(f"The model, {model.description}, failed on {count:,} rows", cure):
+            answers = model.answer(rows, inputs.categories)
+        return as_answers(answers, count)
+
+    rows = inputs.select(frame)
+    return send(rows) if model.meter is None else model.meter.ask(rows, send)
 
 
 def as_answers(answers: Any, count: int) -> pd.DataFrame:

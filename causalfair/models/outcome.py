@@ -11,7 +11,6 @@ from causalfair.data.inference import require_columns
 from causalfair.errors import DataError, listed
 from causalfair.models.adapters import adapt
 from causalfair.models.base import Model, Scorer, Task
-from causalfair.models.costly import CostlyModel
 from causalfair.models.favorable import clear_favorable
 from causalfair.models.inputs import Inputs, ask, trial_rows
 
@@ -66,6 +65,7 @@ def resolve_outcome(
     >>> resolve_outcome(pd.DataFrame({"loan": ["denied", "approved"]}), "loan").favorable
     'approved'
     """
+    said: Task | None
     if isinstance(model, Scorer):
         known = getattr(model, "outcome", None)
         if isinstance(known, Outcome) and known.target == target and favorable is None:
@@ -73,7 +73,7 @@ def resolve_outcome(
         said, adapter = model.task, getattr(model, "adapter", None)
     else:
         adapter = None if model is None else adapt(model)
-        said = adapter and adapter.task
+        said = None if adapter is None else adapter.task
     if target is None:
         task = said or ("classification" if favorable is not None else _task_of_answers(adapter, data, None))
         return _without_target(task, favorable, adapter)
@@ -102,9 +102,9 @@ def _task_of_values(values: tuple[Any, ...], favorable: Any) -> Task | None:
 
 def _task_of_answers(model: Model | None, data: pd.DataFrame, target: str | None) -> Task:
     """A model that gives one number a row, not always between 0 and 1, is a regressor."""
-    if model is None or isinstance(model, CostlyModel):
+    if model is None or not model.can_try:
         return "classification"
-    answers = ask(model, Inputs.of(model, data, target).select(trial_rows(data)))
+    answers = ask(model, Inputs.of(model, data, target), trial_rows(data))
     if answers.shape[1] > 1 or not pd.api.types.is_numeric_dtype(answers.dtypes.iloc[0]):
         return "classification"
     numbers = answers.iloc[:, 0].dropna().astype(float)

@@ -10,11 +10,12 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from causalfair.data.columns import match_value, plain
-from causalfair.errors import DataError, ModelError, listed
+from causalfair.data.columns import plain
+from causalfair.errors import ModelError, listed
 from causalfair.models.base import Model
 from causalfair.models.favorable import clear_favorable
 from causalfair.models.outcome import Outcome
+from causalfair.models.spelling import fold
 
 _ROUNDING = 1e-6
 #: Standard errors by which a class must go with the favourable outcome to be taken for it.
@@ -26,7 +27,7 @@ _GIVE_SCORE = "Give a function that returns the favourable outcome's probability
 class Reading:
     """`pick` is the position of the favourable column, or the favourable label."""
 
-    form: Literal["number", "probability", "column", "label"]
+    form: Literal["number", "probability", "complement", "column", "label"]
     pick: Any = None
     width: int = 1
     known_labels: tuple[Any, ...] = ()
@@ -47,7 +48,7 @@ class Reading:
         numbers = _numbers(answers)
         if self.form != "number":
             numbers = _probabilities(numbers)
-        return np.array(numbers[:, self.pick or 0])
+        return 1 - numbers[:, 0] if self.form == "complement" else np.array(numbers[:, self.pick or 0])
 
     def _decisions(self, labels: pd.Series) -> np.ndarray:
         codes, seen = pd.factorize(labels)
@@ -71,14 +72,43 @@ def settle(model: Model, outcome: Outcome, answers: pd.DataFrame, labels: np.nda
     seen = tuple(map(plain, column.dropna().unique()))
     if model.gives_labels or _are_labels(seen, outcome):
         classes = model.classes or _possible_labels(seen, outcome)
-        votes = np.column_stack([column.map(plain).to_numpy() == label for label in classes])
-        position, note = _favorable_class(classes, outcome, votes.astype(float), labels)
-        closed = model.classes is not None or classes == outcome.classes
+        position, note = _favorable_class(classes, outcome, _votes(column, classes), labels)
+        closed = model.classes is not None or outcome.target is not None
         return Reading("label", classes[position], known_labels=classes if closed else (), note=note)
+    whole = column.dtype.kind in "biu"
+    if whole and not model.scores_favorable:
+        position, note = _favorable_class((0, 1), outcome, _votes(column, (0, 1)), labels)
+        return Reading("label", position, known_labels=(0, 1), note=note)
+    # Where 0 is favourable, a function's 1 may be its verdict "favourable", or the label 1.
+    if labels is not None and (not model.scores_favorable or (whole and outcome.favorable == 0)):
+        return _either_way_round(_probabilities(_numbers(answers))[:, 0], outcome, labels)
     if outcome.target is not None and outcome.favorable == 0:
         note = f"The model's answer is read as the chance that {outcome.target} is {outcome.favorable!r}."
         return Reading("probability", note=note)
     return Reading("probability")
+
+
+def _votes(column: pd.Series, classes: tuple[Any, ...]) -> np.ndarray:
+    codes, seen = pd.factorize(column)
+    positions = np.array([*(_find(label, classes) for label in seen), None])[codes]
+    return (positions[:, None] == np.arange(len(classes))).astype(float)
+
+
+def _either_way_round(chances: np.ndarray, outcome: Outcome, labels: np.ndarray) -> Reading:
+    """Read a lone probability that may be that of either outcome."""
+    evidence = _evidence(chances[:, None], labels)[0]
+    is_last = outcome.favorable == (outcome.classes or (1,))[-1]
+    if evidence >= _CLEAR or (is_last and evidence > -_CLEAR):
+        return Reading("probability")
+    if evidence <= -_CLEAR and len(outcome.classes) == 2:
+        note = (
+            f"The model's answer goes against {outcome.favorable!r} in the data, so the score is 1 minus it."
+        )
+        return Reading("complement", note=note)
+    raise ModelError(
+        f"The model gives one number a row, and the data do not show whether it stands for {outcome.target} "
+        f"= {outcome.favorable!r}. Make it return a column for each class. Or: {_GIVE_SCORE[:-1]}, as a float."
+    )
 
 
 def _are_labels(seen: tuple[Any, ...], outcome: Outcome) -> bool:
@@ -96,11 +126,21 @@ def _are_labels(seen: tuple[Any, ...], outcome: Outcome) -> bool:
 def _possible_labels(seen: tuple[Any, ...], outcome: Outcome) -> tuple[Any, ...]:
     if all(_find(label, outcome.classes) is not None for label in seen):
         return outcome.classes
-    return tuple(sorted(seen, key=str))
+    codes = tuple(range(len(outcome.classes)))
+    if set(seen) <= set(codes):
+        return codes
+    unseen = outcome.target is None and outcome.favorable is not None and len(seen) == 1
+    return tuple(
+        sorted(
+            {*seen, outcome.favorable} if unseen and _find(outcome.favorable, seen) is None else seen, key=str
+        )
+    )
 
 
 def _columns(model: Model, outcome: Outcome, answers: pd.DataFrame, labels: np.ndarray | None) -> Reading:
     width = answers.shape[1]
+    if model.classes is None and not all(dtype.kind in "biuf" for dtype in answers.dtypes):
+        raise _not_probabilities(answers)
     probabilities = _probabilities(_numbers(answers))
     named = not answers.columns.equals(pd.RangeIndex(width))
     classes = model.classes or (tuple(map(plain, answers.columns)) if named else None)
@@ -108,12 +148,17 @@ def _columns(model: Model, outcome: Outcome, answers: pd.DataFrame, labels: np.n
         # Bare columns follow the sorted classes, as scikit-learn's do; text is checked against the data.
         numeric = len(outcome.classes) == width and not any(isinstance(c, str) for c in outcome.classes)
         classes = outcome.classes if numeric else tuple(range(width))
-    if len(classes) != width or (np.abs(probabilities.sum(axis=1) - 1) > 0.02).any():
-        raise ModelError(
-            f"The model returned {width} columns that are not class probabilities. {_GIVE_SCORE}"
-        )
+    if len(classes) != width or (model.classes is None and (abs(probabilities.sum(axis=1) - 1) > 0.02).any()):
+        raise _not_probabilities(answers)
     position, note = _favorable_class(classes, outcome, probabilities, labels)
     return Reading("column", position, width, note=note)
+
+
+def _not_probabilities(answers: pd.DataFrame) -> ModelError:
+    return ModelError(
+        f"The model returned columns {listed(answers.columns)} that are not class probabilities. "
+        f"{_GIVE_SCORE} For a server or a file, name the score with output= (--model-output)."
+    )
 
 
 def _favorable_class(
@@ -139,12 +184,7 @@ def _favorable_class(
 
 
 def _matching_class(classes: tuple[Any, ...], outcome: Outcome, votes: np.ndarray, labels: np.ndarray) -> int:
-    known = ~np.isnan(labels)
-    with np.errstate(all="ignore"):
-        centred = votes[known] - votes[known].sum(axis=0) / known.sum()
-        truth = labels[known] - labels[known].sum() / known.sum()
-        evidence = np.nan_to_num(truth @ centred / np.sqrt((truth**2).sum() * (centred**2).sum(axis=0)))
-    evidence *= np.sqrt(known.sum())
+    evidence = _evidence(votes, labels)
     best = int(evidence.argmax())
     # A label encoder numbers the sorted values; a comparison such as y == "good" gives 1.
     rank = _find(outcome.favorable, outcome.classes) if len(classes) == len(outcome.classes) else None
@@ -159,16 +199,23 @@ def _matching_class(classes: tuple[Any, ...], outcome: Outcome, votes: np.ndarra
     )
 
 
+def _evidence(votes: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Each column's correlation with the labels, in standard errors."""
+    known = ~np.isnan(labels)
+    if known.sum() < 2:
+        return np.zeros(votes.shape[1])
+    centred, truth = votes[known] - votes[known].mean(axis=0), labels[known] - labels[known].mean()
+    spread = np.sqrt((truth**2).mean() * (centred**2).sum(axis=0))
+    return truth @ centred / np.where(spread > 1e-12, spread, np.inf)
+
+
 def _find(value: Any, choices: Sequence[Any]) -> int | None:
     """The position of a label, which a file format may have turned into text or back."""
-    for position, choice in enumerate(choices):
-        for wanted, offered in ((value, choice), (choice, value)):
-            try:
-                match_value(wanted, [plain(offered)], "")
-            except DataError:
-                continue
-            return position
-    return None
+    value, choices = plain(value), [plain(choice) for choice in choices]
+    if value in choices:
+        return choices.index(value)
+    folded = [fold(choice) for choice in choices]
+    return folded.index(fold(value)) if fold(value) in folded else None
 
 
 def _numbers(answers: pd.DataFrame) -> np.ndarray:

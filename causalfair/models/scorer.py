@@ -8,6 +8,7 @@ import pandas as pd
 from causalfair.errors import ModelError
 from causalfair.models.adapters import adapt
 from causalfair.models.base import Model, Scorer
+from causalfair.models.identity import row_ids
 from causalfair.models.inputs import Inputs, ask, trial_rows
 from causalfair.models.outcome import Outcome
 from causalfair.models.reading import Reading, settle
@@ -36,57 +37,99 @@ def as_scorer(model: Any, data: pd.DataFrame, outcome: Outcome) -> Scorer:
         model = model.adapter
     if isinstance(model, Scorer):
         return model
-    scorer = ModelScorer(adapt(model), data, outcome)
-    scorer.try_out(data)
-    return scorer
+    adapter = adapt(model)
+    return (ModelScorer if adapter.meter is None else CostlyScorer)(adapter, data, outcome)
 
 
 class ModelScorer(Scorer):
-    """The scorer of a model that can be called."""
-
-    reading: Reading | None = None
+    """The scorer of any `Model`."""
 
     def __init__(self, model: Model, data: pd.DataFrame, outcome: Outcome) -> None:
         if model.task not in (None, outcome.task):
             raise ModelError(
-                f"The model, {model.description}, is for {model.task}, but the outcome is for {outcome.task}. "
+                f"The model, {model.description}, is for {model.task}, not {outcome.task}. "
                 "Pass the model to resolve_outcome too."
             )
         self.adapter, self.outcome = model, outcome
         self.model, self.description, self.task = model.wrapped, model.description, outcome.task
-        self.inputs = Inputs.of(model, data, outcome.target)
+        self._inputs = Inputs.of(model, data, outcome.target)
+        self._reading: Reading | None = None
+        self._data = None if model.can_try else data
         if model.features is not None or model.width is not None:
-            self.features = tuple(self.inputs.dtypes)
-
-    def try_out(self, data: pd.DataFrame) -> None:
-        """Settle how to read the model; one that cannot be read fails here, before any long work."""
-        rows = trial_rows(data)
-        answers = ask(self.adapter, self.inputs.select(rows))
-        if len(rows) < len(data) and (answers.iloc[:, 0] == 1).all():
-            # So far these could be scores, or labels of a target of 1 and 2.
-            rows, answers = data, ask(self.adapter, self.inputs.select(data))
-        self._read(answers, self.outcome.labels(rows))
+            self.features = tuple(self._inputs.dtypes)
+        if model.can_try:
+            self._try_out(data)
 
     def score(self, frame: pd.DataFrame) -> np.ndarray:
         if not len(frame):
             return np.empty(0)
-        return self._read(ask(self.adapter, self.inputs.select(frame)))
-
-    def _read(self, answers: pd.DataFrame, labels: np.ndarray | None = None) -> np.ndarray:
-        first = self.reading is None
-        reading = self.reading or settle(self.adapter, self.outcome, answers, labels)
-        scores = reading.scores(answers, self.may_abstain)
-        self.reading = reading
-        if self.task == "classification" and (first or self.labels_only):
-            self.labels_only = bool(np.isin(scores[~np.isnan(scores)], (0, 1)).all())
-        return scores
+        answers = ask(self.adapter, self._inputs, frame)
+        return self._read(answers, None if self._reading else self._observed(frame))
 
     @property
     def notes(self) -> tuple[str, ...]:
-        notes = [*super().notes, *self.adapter.notes, self.reading.note if self.reading else ""]
+        notes = [*super().notes, *self.adapter.notes, self._reading.note if self._reading else ""]
+        notes += [note for spelling in self._inputs.spellings.values() for note in spelling.notes]
         if self.adapter.features is None and self.features is not None:
             notes.append(
                 "The model's inputs have no names, so it was given the columns in the data's order: "
                 f"{', '.join(self.features)}."
             )
         return tuple(filter(None, notes))
+
+    def _try_out(self, data: pd.DataFrame) -> None:
+        """Settle how to read the model; one that cannot be read fails here, before any long work."""
+        rows = trial_rows(data)
+        answers = ask(self.adapter, self._inputs, rows)
+        if len(rows) < len(data) and answers.shape[1] == 1 and answers.iloc[:, 0].isin([0, 1]).all():
+            # Scores, or labels of which one is rare: only the whole table can tell.
+            unsure = self.adapter.classes is None and not set(self.outcome.classes) <= {0, 1}
+            rows, answers = (data, ask(self.adapter, self._inputs, data)) if unsure else (rows, answers)
+        self._read(answers, self.outcome.labels(rows))
+
+    def _observed(self, frame: pd.DataFrame) -> np.ndarray | None:
+        """The outcomes of the rows that are real people, as twins have none."""
+        if self._data is None or (labels := self.outcome.labels(self._data)) is None:
+            return None
+        known = pd.Series(labels).groupby(row_ids(self._inputs.select(self._data))).mean()
+        ids = pd.Index(row_ids(self._inputs.select(frame)))
+        return np.where(ids.duplicated(), np.nan, known.reindex(ids))
+
+    def _read(self, answers: pd.DataFrame, labels: np.ndarray | None) -> np.ndarray:
+        first = self._reading is None
+        reading = self._reading or settle(self.adapter, self.outcome, answers, labels)
+        scores = reading.scores(answers, self.may_abstain)
+        self._reading, self._data = reading, None
+        if self.task == "classification" and (first or self.labels_only):
+            self.labels_only = bool(np.isin(scores[~np.isnan(scores)], (0, 1)).all())
+        return scores
+
+
+class CostlyScorer(ModelScorer):
+    """The scorer of a model with a meter. Nothing is sent before the first `score`."""
+
+    costly = True
+
+    def __init__(self, model: Model, data: pd.DataFrame, outcome: Outcome) -> None:
+        assert model.meter is not None
+        self._meter, self.may_abstain = model.meter, model.meter.may_abstain
+        self._unread: set[str] = set()
+        super().__init__(model, data, outcome)
+
+    def score(self, frame: pd.DataFrame) -> np.ndarray:
+        scores = super().score(frame)
+        self._unread.update(row_ids(self._inputs.select(frame[np.isnan(scores)])) if len(frame) else ())
+        self.unreadable = len(self._unread)
+        return scores
+
+    def count_calls(self, frame: pd.DataFrame) -> int:
+        return self._meter.count(self._inputs.select(frame))
+
+    @property
+    def budget(self) -> int | None:
+        return self._meter.left
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        unread = f"The answers for {self.unreadable:,} distinct rows could not be read, and have no score."
+        return (*super().notes, *([unread] if self.unreadable else []))

@@ -1,7 +1,0 @@
-"""Models whose calls take real time or money."""
-
-from causalfair.models.base import Model
-
-
-class CostlyModel(Model):
-    pass
