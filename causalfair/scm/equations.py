@@ -1,0 +1,111 @@
+"""The fitted equations on encoded rows: abduction, action and prediction."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from causalfair.data.columns import Encoded, differs, take
+from causalfair.scm.mechanisms import Mechanism
+from causalfair.scm.noise import Noise
+from causalfair.scm.structure import Tie
+from causalfair.scm.terms import Factor
+
+#: Encoded values to set, for all rows at once or row by row.
+Intervention = Mapping[str, float | np.ndarray]
+
+
+@dataclass(frozen=True)
+class Equations:
+    """`parents` lists every column in causal order with its possible parents."""
+
+    parents: dict[str, tuple[str, ...]]
+    mechanisms: dict[str, Mechanism]
+    ties: dict[str, Tie]
+
+    def descendants(self, causes: Collection[str], held: Collection[str] = ()) -> list[str]:
+        """The columns that setting `causes` can move, in causal order, if those in `held` are kept."""
+        sources, held = self._with_sources(causes), self._with_sources(held)
+        moved = set(sources)
+        for name, parents in self.parents.items():
+            if name not in held and not moved.isdisjoint(parents):
+                moved.add(name)
+        return [name for name in self.parents if name in moved and name not in causes]
+
+    def is_random(self, causes: Collection[str]) -> bool:
+        return any(
+            self.mechanisms[name].random for name in self.descendants(causes) if name in self.mechanisms
+        )
+
+    def people(self, rows: Encoded, seed: int, positions: np.ndarray) -> "People":
+        return People(self, rows, Noise(seed, positions))
+
+    def sample(self, intervention: Intervention, noise: Noise) -> Encoded:
+        n = len(noise.positions)
+        rows = self.spelled_out(intervention, {}, n)
+        for name in self.parents:
+            if name not in rows:
+                rows[name] = self.mechanisms[name].predict(rows, None, noise.of(name))
+        return rows
+
+    def refit(
+        self, rows: Encoded, kept: Mapping[str, Factor], *, only_if_changed: bool = False
+    ) -> "Equations":
+        """The same forms estimated on `rows`, each with the main effects in `kept` that it may have.
+
+        Model selection may drop a weak cause, which is right for an estimate but wrong for an upper bound.
+        """
+        mechanisms = dict(self.mechanisms)
+        for name, mechanism in self.mechanisms.items():
+            terms = [(factor,) for parent, factor in kept.items() if parent in self.parents[name]]
+            if not only_if_changed or any(term[0].column not in mechanism.parents for term in terms):
+                mechanisms[name] = mechanism.refit(rows, rows[name], terms)
+        return replace(self, mechanisms=mechanisms)
+
+    def spelled_out(self, intervention: Intervention, factual: Encoded, n: int) -> Encoded:
+        """The intervention row by row. Setting a copy sets its source."""
+        values = {name: np.broadcast_to(np.asarray(value, float), n) for name, value in intervention.items()}
+        for name in intervention.keys() & self.ties.keys():
+            tie = self.ties[name]
+            own = factual.get(source := tie.forward.parent, np.nan)
+            unchanged = ~differs(values[name], factual[name]) if name in factual else False
+            values.setdefault(source, np.where(unchanged, own, tie.backward.read(values[name], own)))
+        return values
+
+    def _with_sources(self, names: Collection[str]) -> set[str]:
+        return {*names, *(self.ties[name].forward.parent for name in names if name in self.ties)}
+
+
+@dataclass
+class People:
+    """Rows whose twins are wanted. Their noise is recovered once and serves every intervention and draw."""
+
+    equations: Equations
+    rows: Encoded
+    noise: Noise
+    _beliefs: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def twins(self, intervention: Intervention, draw: int = 0, held: Collection[str] = ()) -> Encoded:
+        """Every column of the twins. One that nothing moved is the factual array itself."""
+        action = self.equations.spelled_out(intervention, self.rows, len(self.noise.positions))
+        twins = {**self.rows, **action}
+        changed = {name: differs(values, self.rows[name]) for name, values in action.items()}
+        noise = replace(self.noise, draw=draw)
+        for name in self.equations.descendants(action, held):
+            if name not in self.rows or name not in self.equations.mechanisms:
+                continue
+            mechanism = self.equations.mechanisms[name]
+            moved = np.flatnonzero(np.any([changed[p] for p in mechanism.parents if p in changed], axis=0))
+            if len(moved):
+                parents = take({parent: twins[parent] for parent in mechanism.parents}, moved)
+                twins[name] = self.rows[name].copy()
+                twins[name][moved] = mechanism.predict(
+                    parents, self._belief(name)[moved], noise.take(moved).of(name)
+                )
+                changed[name] = differs(twins[name], self.rows[name])
+        return twins
+
+    def _belief(self, name: str) -> np.ndarray:
+        if name not in self._beliefs:
+            self._beliefs[name] = self.equations.mechanisms[name].abduct(self.rows, self.rows[name])
+        return self._beliefs[name]

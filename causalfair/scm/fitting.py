@@ -1,0 +1,82 @@
+"""Fitting every column's mechanism on encoded rows."""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from causalfair.data.columns import Column, Encoded, take
+from causalfair.graph import CausalGraph
+from causalfair.scm.choice import choose_mechanism
+from causalfair.scm.equations import Equations
+from causalfair.scm.mechanisms import Mechanism
+from causalfair.scm.noise import Noise, balanced_order
+from causalfair.scm.selection import Parents
+from causalfair.scm.structure import find_ties, possible_parents
+from causalfair.scm.terms import factors_of
+from causalfair.work import in_threads
+
+#: Beyond this, more rows cost time and barely move a twin.
+MOST_ROWS = 100_000
+
+# Test levels for a parent's main effect: the more reason to expect it, the less evidence it needs.
+_STATED, _SUSPECTED, _POSSIBLE = 0.1, 0.02, 0.002
+
+
+def fitting_order(
+    rows: Encoded, columns: Mapping[str, Column], attributes: Collection[str], seed: int
+) -> np.ndarray:
+    """The rows to fit on, ordered so that every prefix is a sample that keeps the small groups whole."""
+    n = len(next(iter(rows.values())))
+    strata = np.zeros(n, dtype=np.int64)
+    for name in attributes:
+        if levels := len(columns[name].levels):
+            strata = strata * (levels + 1) + np.nan_to_num(rows[name], nan=levels).astype(np.int64)
+    return balanced_order(strata, Noise(seed, np.arange(n)).of("fitting"))[:MOST_ROWS]
+
+
+def fit_equations(
+    graph: CausalGraph,
+    rows: Encoded,
+    columns: Mapping[str, Column],
+    *,
+    attributes: Collection[str] = (),
+    overrides: Mapping[str, str | Mechanism] | None = None,
+    known: Equations | None = None,
+    n_jobs: int | None = None,
+) -> Equations:
+    """Fit the graph's columns that are in `rows`, which `fitting_order` has ordered.
+
+    With `attributes`, only what they can move is fitted. A mechanism of `known` is reused wherever its
+    column has the same possible parents.
+    """
+    rows = {name: rows[name] for name in graph.order if name in rows}
+    n = len(next(iter(rows.values())))
+    ties = find_ties(take(rows, slice(MOST_ROWS)), columns, attributes)
+    structure = Equations(possible_parents(graph, rows, ties, attributes), {}, ties)
+    wanted = structure.descendants(attributes) if attributes else list(structure.parents)
+    factors = {name: factors_of(columns[name], values) for name, values in rows.items()}
+
+    def level(parent: str, child: str) -> float:
+        if not graph.discovered:
+            return _STATED
+        suspected = parent in attributes or parent in graph.parents(child)
+        return _SUSPECTED if suspected else _POSSIBLE
+
+    def fit(name: str) -> Mechanism:
+        names, form = structure.parents[name], (overrides or {}).get(name, "auto")
+        if name in ties:
+            return ties[name].forward
+        if known and name in known.mechanisms and set(known.parents[name]) == set(names):
+            return known.mechanisms[name]
+        if not isinstance(form, str):
+            return form.refit({parent: rows[parent] for parent in names}, rows[name], ())
+        parents = Parents(
+            {parent: rows[parent] for parent in names},
+            {parent: factors[parent] for parent in names},
+            {parent: level(parent, name) for parent in names},
+            n,
+        )
+        return choose_mechanism(columns[name], rows[name], parents, columns, form)
+
+    fitted = in_threads(fit, wanted, n_jobs, step="Fitting mechanisms")
+    return Equations(structure.parents, dict(zip(wanted, fitted, strict=True)), ties)
