@@ -25,17 +25,10 @@ _PADDING = string.whitespace + "\xa0\u200b\u202f\u3000\ufeff"
 _FEW_VALUES = 12
 _NUMBER_KINDS = ("continuous", "count", "ordered")
 
-#: Text that a spreadsheet would run. `write_table` puts an apostrophe before it, and reading takes that off.
-FORMULA = re.compile(r"'*\s*(?:[=@]|[-+](?![-+]*$|[\d.]+$))")
-
 
 def may_be_missing(cell: str) -> bool:
     cell = cell.strip()
     return cell in _MISSING or cell.lower() in _MISSING_NUMBERS
-
-
-def unescape(text: str) -> str:
-    return text[1:] if text.startswith("'") and FORMULA.match(text) else text
 
 
 class TextColumn:
@@ -87,7 +80,7 @@ class TextColumn:
 
     def as_words(self) -> pd.Series:
         """The column as text, with each category in its most frequent spelling."""
-        spelling = {text: unescape(unicodedata.normalize("NFC", text)) for text in self._counts}
+        spelling = {text: unicodedata.normalize("NFC", text) for text in self._counts}
         alike = defaultdict(list)
         for text in sorted(self._counts, key=lambda text: (-self._counts[text], text)):
             alike[_fold(text)].append(text)

@@ -25,6 +25,9 @@ EXCEL_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 #: How far down a header may be.
 TOP_ROWS = 100
 
+#: Text that a spreadsheet would run. `write_table` puts an apostrophe before it, and reading takes that off.
+FORMULA = re.compile(r"'*\s*(?:[=@]|[-+](?![-+]*$|[\d.]+$))")
+
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -107,13 +110,13 @@ def _decode(content: bytes, encoding: str | None) -> str:
             return content.decode(encoding).removeprefix("\ufeff")
         except (LookupError, UnicodeError) as error:
             raise DataError(f"It is not {encoding} text ({error}). Correct --encoding.") from error
-    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False).best()
-    if match is None:
+    matches = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False)
+    if not matches:
         raise DataError(
             "It is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with --encoding; "
             "an Excel or Parquet file needs its usual suffix."
         )
-    return str(match)
+    return str(min(matches, key=lambda match: match.encoding == "cp1252"))  # it fits nearly any bytes
 
 
 def _find_separator(text: str) -> str:
@@ -136,7 +139,8 @@ def _split_text(text: str, separator: str | None) -> Grid:
     if len(separator) != 1 or separator in '"\r\n':
         raise DataError(f"--separator must be one character, 'tab' or 'space', not {separator!r}.")
     # The blank line added here comes back as an empty last row, unless an open quote swallows it.
-    reader = csv.reader(io.StringIO(text + "\n\n", newline=None), delimiter=separator, skipinitialspace=True)
+    lines = io.TextIOWrapper(io.BytesIO(text.encode() + b"\n\n"), "utf-8")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows, line, spanning = {}, 1, []
     try:
         for cells in reader:
@@ -150,8 +154,14 @@ def _split_text(text: str, separator: str | None) -> Grid:
         raise DataError(f"Line {line} cannot be split ({error}). Look there for a stray quote.") from error
     if cells:
         raise DataError(f"A quote on line {start} is never closed. Close or remove it.")
+    if re.search(r"'\s*[-+=@]", text):
+        rows = {line: tuple(map(_unescape, row)) for line, row in rows.items()}
     notes = [f"A quoted cell runs over several lines, from line {listed(spanning, 5)}."] if spanning else []
     return Grid(rows, separator, notes=notes)
+
+
+def _unescape(text: str) -> str:
+    return text[1:] if text.startswith("'") and FORMULA.match(text) else text
 
 
 def _split_arff(text: str) -> Grid:
@@ -177,14 +187,15 @@ def _read_workbook(path: Path, expect: Collection[str], sheet: str | None) -> Gr
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
                 limits.check_bytes(sum(member.file_size for member in archive.infolist()))
-        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
+        with CalamineWorkbook.from_path(path) as book:
             names = book.sheet_names if sheet is None else [_choose(book.sheet_names, sheet, "sheet")]
-            sheets = {name: book.get_sheet_by_name(name) for name in names}
+            sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
             sheets = {name: cells for name, cells in sheets.items() if cells.height}
             for cells in sheets.values():
                 limits.check_cells(cells.total_height, cells.total_width)
-            named = {name: _most_named(cells, expect) for name, cells in sheets.items()}
-            chosen = _choose([name for name in sheets if named[name] == max(named.values())], None, "sheet")
+            # A sheet of one column is a page of notes.
+            fit = {name: (cells.width > 1, _most_named(cells, expect)) for name, cells in sheets.items()}
+            chosen = _choose([name for name in sheets if fit[name] == max(fit.values())], None, "sheet")
             rows = _as_text(sheets[chosen].to_python(skip_empty_area=False))
     except (CalamineError, zipfile.BadZipFile) as error:
         raise DataError(

@@ -91,7 +91,7 @@ def name_words(name: str) -> list[str]:
 
 def names_a_code(name: str) -> bool:
     """Whether a column's name says that its numbers are labels, as in `zip` or `customer_id`."""
-    return not (_KEY_WORDS | _CODE_WORDS).isdisjoint(name_words(name)[-1:])
+    return not ((_KEY_WORDS | _CODE_WORDS) - {"index"}).isdisjoint(name_words(name)[-1:])
 
 
 def infer_columns(data: pd.DataFrame, types: Mapping[str, str] | None = None) -> dict[str, Column]:
@@ -148,7 +148,10 @@ def _choose_kind(values: pd.Series, distinct: pd.Index, present: int, content: s
         return "ordered"
     words = name_words(str(values.name)) or [""]
     share = len(distinct) / present
-    if (words[-1] in _KEY_WORDS or words[0] == "unnamed") and (share > 0.5 or len(distinct) > 1000):
+    # A body_mass_index has fractions, and a key has none.
+    measured = content in _NUMBER_KINDS and bool((distinct.to_numpy(dtype=float).round() != distinct).any())
+    named_as_key = words[-1] in _KEY_WORDS or words[0] == "unnamed"
+    if named_as_key and not measured and (share > 0.5 or len(distinct) > 1000):
         return "identifier"
     if content in _NUMBER_KINDS:
         return _kind_of_numbers(distinct.to_numpy(dtype=float), words, share)

@@ -39,6 +39,8 @@ class _Profile:
             for place, cells in enumerate(columns)
             if 2 * sum(bool(_NUMERIC.fullmatch(cell)) for cell in cells) >= max(len(cells), 1)
         }
+        words = ([cell for cell in _filled(row).values() if not _NUMERIC.fullmatch(cell)] for row in distinct)
+        self._among_words = {cell.casefold() for cells in words if len(cells) > 1 for cell in cells}
 
     def usual_cells(self, row: Row) -> int:
         """How many cells are a number among numbers, or a word that other rows have in that column."""
@@ -65,13 +67,15 @@ class _Profile:
         return self.words_among_numbers(row) > 0 and not self.usual_cells(row)
 
     def is_total(self, row: Row) -> bool:
-        words = [cell for cell in _filled(row).values() if not _NUMERIC.fullmatch(cell)]
-        if len(words) != 1 or not _TOTAL.fullmatch(words[0]):
+        """Whether the row has numbers and no word but a leading "Total" or the like."""
+        cells = list(_filled(row).values())
+        if not cells or not _TOTAL.fullmatch(cells[0]) or not all(map(_NUMERIC.fullmatch, cells[1:])):
             return False
-        # "Average" may be a rating, and "Total" a kind of loss: then other rows have it too.
-        return all(seen[words[0].casefold()] <= 1 for seen in self._seen) and (
-            row[0].strip() == words[0] or not row[0].strip()
-        )
+        # "Average" may be a rating, and "Total" a kind of loss: then people have it beside their other words.
+        word = cells[0].casefold()
+        if self.width - len(self._numeric) < 2:
+            return all(seen[word] <= 1 for seen in self._seen)
+        return word not in self._among_words
 
 
 def _filled(cells: Sequence[str]) -> dict[int, str]:
@@ -102,7 +106,7 @@ def find_layout(
         above, header = [line for line in top if line < header_line], grid.rows[header_line]
     body = {line: row for line, row in grid.rows.items() if line >= first}
     columns = list(names) if names else _column_names(header, top[above[-1]] if above else (), body, profile)
-    if names and not _fits(next(row for row in top.values() if len(row) == profile.width), len(names)):
+    if names and not _fits(next(row for row in grid.rows.values() if len(row) == profile.width), len(names)):
         raise DataError(f"It has {profile.width} columns, but --names gives {len(names)}. Name each column.")
     set_aside = _set_aside(body, header, len(columns), profile, skip_ragged)
     if not body:
@@ -144,7 +148,7 @@ def _column_names(header: Row, above: Row, body: dict[int, Row], profile: _Profi
     if len(above) == len(names) and len(_filled(above)) > 1:
         # A name that spans both rows of a double header is stored in the upper one.
         names = [name or upper.strip() for name, upper in zip(names, above, strict=True)]
-    if len(names) == profile.width - 1:
+    if 1 < len(names) == profile.width - 1:
         sample = [row for row in islice(body.values(), _SAMPLE_ROWS) if len(row) == profile.width]
         if any(row[-1].strip() for row in sample) and len({row[0] for row in sample}) == len(sample):
             return ["", *names]  # R leaves the row names out of the header
@@ -171,6 +175,9 @@ def _set_aside(
         remove(line, "repeats the header")
     while body and profile.is_labels(body[line := next(iter(body))]):
         remove(line, "names or units, not a person")
+    subtotals = {cell for cell in {row[0] for row in body.values()} if "total" in cell.lower()}
+    for line in [line for line, row in body.items() if row[0] in subtotals and profile.is_total(row)]:
+        remove(line, "a total, not a person")
     while body:
         row = body[line := next(reversed(body))]
         if profile.is_total(row):

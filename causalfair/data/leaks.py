@@ -13,8 +13,8 @@ _FEWEST_ROWS = 30
 _ROWS_PER_BIN = 10
 
 #: The share of the target's variation that one column must explain. In COMPAS, the follow-up column
-#: `is_recid` explains 0.89; in the Student set an honest earlier grade explains up to 0.72.
-_LEAK = 0.85
+#: `is_recid` explains 0.88; in the Student set an honest earlier grade explains up to 0.71.
+_LEAK = 0.8
 
 #: The same for a numeric target, which an honest predictor (last year's salary) can follow more closely.
 _NUMERIC_LEAK = 0.98
@@ -58,7 +58,7 @@ def _explained(values: pd.Series, outcome: np.ndarray) -> float:
 
 def _bins(values: pd.Series) -> np.ndarray:
     """A code for each row; numbers are cut by rank, and missing has the code 0."""
-    if pd.api.types.is_numeric_dtype(values) and values.nunique() > len(values) / _ROWS_PER_BIN:
+    if pd.api.types.is_numeric_dtype(values) and values.nunique() > values.count() / _ROWS_PER_BIN:
         width = min(_ROWS_PER_BIN, max(3, len(values) // 40))
         values = (values.astype(float).rank(method="min") - 1) // width
     try:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from causalfair.data import limits
-from causalfair.data.cells import TextColumn, unescape
+from causalfair.data.cells import TextColumn
 from causalfair.data.grids import Grid, read_grid
 from causalfair.data.inference import as_frame, as_names, infer_columns, require_columns
 from causalfair.data.layout import Layout, find_layout
@@ -209,6 +209,9 @@ def _read_cells(grid: Grid, layout: Layout, options: _CellOptions, named: list[s
     converted = [column for column in columns if not options.leaves_alone(column.name)]
     # Columns that show their decimal mark settle those that do not. So does a comma between cells.
     shown = {c.numerals.marks[0] for c in converted if c.numerals and len(c.numerals.marks) == 1}
+    if len(shown) > 1 or (shown == {","} and grid.separator == ","):
+        commas = [c.name for c in converted if c.numerals and c.numerals.marks == (",",)]
+        remarks.append(f"Read {listed(commas)} with a decimal comma; for lists or codes, use --verbatim.")
     usual_mark = shown.pop() if len(shown) == 1 else "." if not shown and grid.separator == "," else None
     data = {
         column.name: column.convert(options.decimal, usual_mark) if column in converted else column.verbatim()
@@ -227,7 +230,7 @@ def _named_columns(layout: Layout, named: list[str], remarks: list[str]) -> dict
     """Each column's cells under a name of its own. Row numbers, padding and exact repeats are left out."""
     columns: dict[str, list[str]] = {}
     for place, name in enumerate(layout.names):
-        name = unescape(unicodedata.normalize("NFC", name))
+        name = unicodedata.normalize("NFC", name)
         cells = list(map(itemgetter(place), layout.people.values()))
         if re.fullmatch(r"(Unnamed: \d+)?", name) and name not in named:
             distinct = {cell.strip() for cell in cells}
