@@ -10,7 +10,7 @@ demo: $(VENV)/.product
 test: $(VENV)/.dev
 	$(BIN)/pytest -n 2
 
-test-slow: $(VENV)/.dev
+test-slow: $(VENV)/.dev-slow
 	$(BIN)/pytest -m slow
 
 lint: $(VENV)/.dev
@@ -28,4 +28,8 @@ $(VENV)/.product: pyproject.toml | $(BIN)/python
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet -e ".[dev]"
+	touch $@
+
+$(VENV)/.dev-slow: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -e ".[dev-slow]"
 	touch $@

@@ -12,6 +12,7 @@ _HOMES = {
     "SCM": "scm",
     "audit": "auditing",
     "discover": "discovery",
+    "load_model": "models",
     "read_table": "data.reading",
     "write_table": "data.writing",
     "swap": "interventions",

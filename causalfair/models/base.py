@@ -120,6 +120,13 @@ LABELS_ONLY = (
 )
 
 
+def returned_nan(gaps: int, rows: int) -> ModelError:
+    return ModelError(
+        f"The model returned NaN for {gaps:,} of {rows:,} rows. Make it score every row, "
+        "including those with missing values and those with another group's values."
+    )
+
+
 @contextmanager
 def blaming_the_model(what: str, cure: str) -> Iterator[None]:
     """Turn whatever somebody else's code raises into one ModelError."""

@@ -27,6 +27,7 @@ _BAD_NAMES = re.compile(
     r"|bad|deny|dead|death|died|sick|ill|illness|stroke|sepsis|attack|chd|cvd|tumou?r|late|loss|lost|fired"
     r"|left|quit|exited|spam|claims?|charged|guilty|poor|expelled|turnover|low|below|under|less"
 )
+_PLAIN_NAMES = {"class", "target", "label", "outcome", "y"}
 _EARNINGS = re.compile(r"income|salary|wages?|earn\w*|pay")
 _BOUND = re.compile(r"\s*(?P<side>[<>≤≥])=?\s*[$€£]?(?P<limit>[\d.,]*\d)\s*(?P<thousands>k?)\.?\s*", re.I)
 
@@ -62,5 +63,10 @@ def _is_more(more: str, less: str, words: list[str]) -> bool:
     earnings = any(_EARNINGS.fullmatch(word) for word in words)
     above, below = _BOUND.fullmatch(more), _BOUND.fullmatch(less)
     if above and below:
-        return above["side"] in ">≥" and below["side"] in "<≤" and (earnings or bool(above["thousands"]))
+        unnamed = set(words) <= _PLAIN_NAMES  # copies of Adult call their target "class"
+        return (
+            above["side"] in ">≥"
+            and below["side"] in "<≤"
+            and (earnings or (unnamed and bool(above["thousands"])))
+        )
     return earnings and (more.lower(), less.lower()) == ("high", "low")

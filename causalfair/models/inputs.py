@@ -16,7 +16,7 @@ _TRIAL_ROWS = 500
 
 @dataclass(frozen=True)
 class Inputs:
-    """The columns that a model gets: in its order and spelling, with the dtypes that they have in the data."""
+    """The columns that a model gets, in its order and spelling, with their dtypes in the data."""
 
     dtypes: dict[str, Any]
     categories: Categories
@@ -49,7 +49,7 @@ def as_numbers(values: pd.Series) -> np.ndarray:
         return pd.to_numeric(values).to_numpy(dtype=float, na_value=np.nan)
     except (TypeError, ValueError):
         raise ModelError(
-            f"The model takes {values.name!r} as numbers, but it holds {listed(values.dropna().unique(), 3)}. "
+            f"The model takes {values.name!r} as numbers, not {listed(values.dropna().unique(), 3)}. "
             "Encode the column as it was in training, or give a Pipeline or a function that does."
         ) from None
 

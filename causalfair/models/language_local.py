@@ -31,7 +31,7 @@ class LocalLanguageModel(LanguageModel):
         super().__init__(template, answers)
         import_extra("torch", "transformers")
         library = import_extra("transformers", "transformers")
-        cure = "Check the name or folder. A model with its own code or pickled weights needs trust=True (--trust)."
+        cure = "Check the name or folder. Its own code or pickled weights would need trust=True (--trust)."
         with blaming_the_model(f"Cannot load the language model {name}", cure), _quiet(library):
             config = library.AutoConfig.from_pretrained(name, trust_remote_code=trust)
             self.translates = config.is_encoder_decoder

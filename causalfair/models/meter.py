@@ -1,4 +1,4 @@
-"""Sparing a slow or paid model: each distinct row is sent once, kept on disk, and counted against a budget."""
+"""Sparing a slow or paid model: each distinct row is sent once, kept, and counted against a budget."""
 
 import json
 import sqlite3
@@ -14,6 +14,7 @@ import pandas as pd
 
 from causalfair.data.columns import plain
 from causalfair.errors import ModelError
+from causalfair.models.base import returned_nan
 from causalfair.models.identity import digest, row_ids
 
 _FORMAT = 1
@@ -50,6 +51,11 @@ class Meter:
     def left(self) -> int | None:
         return None if self.budget is None else max(self.budget - self.calls, 0)
 
+    @property
+    def kept(self) -> bool:
+        """Whether it has any answers that a second run would not pay for."""
+        return bool(self._answers or self._stored)
+
     def keep_in(self, cache: Path) -> None:
         self.cache, self._stored = cache, None
 
@@ -59,9 +65,10 @@ class Meter:
     def ask(self, inputs: pd.DataFrame, send: Send) -> pd.DataFrame:
         ids = row_ids(inputs)
         checks, new = self._plan(ids)
-        if self.left is not None and len(new) > self.left:
+        needed = len(checks) + len(new)
+        if self.left is not None and needed > self.left:
             raise ModelError(
-                f"Scoring these rows takes {len(new):,} calls to the model, and the budget has "
+                f"Scoring these rows takes {needed:,} calls to the model, and the budget has "
                 f"{self.left:,} left. Raise budget= (--budget), or audit fewer rows."
             )
         if checks:
@@ -71,8 +78,7 @@ class Meter:
         for start in range(0, len(batches), self.workers):
             self._send_together(batches[start : start + self.workers], inputs, ids, send)
         codes, distinct = pd.factorize(ids)
-        earlier = self._earlier()
-        table = pd.DataFrame([dict(self._answers.get(key) or earlier[key]) for key in distinct])
+        table = pd.DataFrame([dict(self._answers[key]) for key in distinct])
         return table.iloc[codes].reset_index(drop=True)
 
     def _plan(self, ids: np.ndarray) -> tuple[list[int], list[int]]:
@@ -80,8 +86,7 @@ class Meter:
         earlier = self._earlier()
         unsent = [i for i in np.flatnonzero(~pd.Index(ids).duplicated()) if ids[i] not in self._answers]
         new = [i for i in unsent if ids[i] not in earlier]
-        spare = _SPOT_CHECKS if self.left is None else int(np.clip(self.left - len(new), 0, _SPOT_CHECKS))
-        return [i for i in unsent if ids[i] in earlier][:spare], new
+        return [i for i in unsent if ids[i] in earlier][:_SPOT_CHECKS], new
 
     def _send_together(
         self, batches: list[list[int]], inputs: pd.DataFrame, ids: np.ndarray, send: Send
@@ -90,11 +95,11 @@ class Meter:
             answers = dict(
                 zip(ids[batch], _as_pairs(send(inputs.iloc[batch].reset_index(drop=True))), strict=True)
             )
-            # A failure is kept out of the file, so that the next run asks again.
-            self._store(
-                {key: pairs for key, pairs in answers.items() if self.may_abstain or not _blank(pairs)}
-            )
-            self._answers.update(answers)
+            kept = {key: pairs for key, pairs in answers.items() if self.may_abstain or not _blank(pairs)}
+            self._store(kept)
+            self._answers.update(kept)
+            if len(kept) < len(answers):
+                raise returned_nan(len(answers) - len(kept), len(answers))
 
         self.calls += sum(map(len, batches))
         if len(batches) == 1:
@@ -152,7 +157,8 @@ def _database(path: Path) -> Iterator[sqlite3.Connection]:
             if not tables:
                 database.executescript(
                     f"BEGIN; PRAGMA user_version = {_FORMAT};"
-                    "CREATE TABLE answers (model TEXT, row TEXT, answer TEXT, PRIMARY KEY (model, row)); COMMIT;"
+                    "CREATE TABLE answers (model TEXT, row TEXT, answer TEXT, PRIMARY KEY (model, row));"
+                    "COMMIT;"
                 )
             elif tables != ["answers"] or database.execute("PRAGMA user_version").fetchone() != (_FORMAT,):
                 raise sqlite3.DatabaseError("it is not a cache that this release wrote")

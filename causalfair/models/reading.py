@@ -12,7 +12,7 @@ import pandas as pd
 
 from causalfair.data.columns import plain
 from causalfair.errors import ModelError, listed
-from causalfair.models.base import Model
+from causalfair.models.base import Model, returned_nan
 from causalfair.models.favorable import clear_favorable
 from causalfair.models.outcome import Outcome
 from causalfair.models.spelling import fold
@@ -39,10 +39,7 @@ class Reading:
                 f"The model returned {answers.shape[1]} columns, not {self.width}. {_GIVE_SCORE}"
             )
         if not may_abstain and (gaps := answers.isna().any(axis=1)).any():
-            raise ModelError(
-                f"The model returned NaN for {gaps.sum():,} of {len(answers):,} rows. Make it score every "
-                "row, including those with missing values and those with another group's values."
-            )
+            raise returned_nan(gaps.sum(), len(answers))
         if self.form == "label":
             return self._decisions(answers.iloc[:, 0])
         numbers = _numbers(answers)
@@ -101,9 +98,7 @@ def _either_way_round(chances: np.ndarray, outcome: Outcome, labels: np.ndarray)
     if evidence >= _CLEAR or (is_last and evidence > -_CLEAR):
         return Reading("probability")
     if evidence <= -_CLEAR and len(outcome.classes) == 2:
-        note = (
-            f"The model's answer goes against {outcome.favorable!r} in the data, so the score is 1 minus it."
-        )
+        note = f"The model's answer goes against {outcome.favorable!r}, so the score is 1 minus it."
         return Reading("complement", note=note)
     raise ModelError(
         f"The model gives one number a row, and the data do not show whether it stands for {outcome.target} "
