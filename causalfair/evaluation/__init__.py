@@ -1,1 +1,1 @@
-"""evaluation."""
+"""Effects, intervals, divergences, rankings, decomposition, group rates and twin checks."""
