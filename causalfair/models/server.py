@@ -106,7 +106,9 @@ class Connection:
         query = urlsplit(self.url).query
         for secret in filter(None, [self._key(), *(pair.partition("=")[2] for pair in query.split("&"))]):
             text = text.replace(secret, "***")
-        return ascii(" ".join(text.split())[:400])
+        # MLflow quotes the rows that it was sent, and gives the cause after them.
+        cause = text.rpartition("Error: ")[2].replace("\\n", " ")
+        return ascii(" ".join(cause.split())[:300])
 
     def _error(self, what: str, cure: str) -> ModelError:
         return ModelError(f"The server at {self.shown} {what}. {cure}")
