@@ -172,7 +172,8 @@ def _reading_options(given: dict[str, Any]) -> dict[str, Any]:
     if "types" in reading:
         if wrong := [text for text in reading["types"] if "=" not in text]:
             raise DataError(f"--type takes COL=KIND, such as --type zip=nominal, not {wrong[0]!r}.")
-        reading["types"] = dict(map(str.strip, text.rsplit("=", 1)) for text in reading["types"])
+        pairs = (text.rsplit("=", 1) for text in reading["types"])
+        reading["types"] = {name.strip(): kind.strip() for name, kind in pairs}
     return reading
 
 

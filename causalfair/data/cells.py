@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from causalfair.data.inference import names_a_code
-from causalfair.data.numerals import Numerals, find_numerals, has_codes, is_number, undress
+from causalfair.data.numerals import Numerals, find_numerals, has_codes, is_number, undress, whole_if_possible
 from causalfair.errors import DataError, listed
 
 _SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
@@ -67,7 +67,7 @@ class TextColumn:
         if not wanted and has_codes(self._values):
             return None
         # A few values with a unit, such as "36 months" and "60 months", serve as well as categories.
-        return find_numerals(self._values, allow_unit=wanted or len(self._values) > _FEW_VALUES)
+        return find_numerals(self._values, allow_words=wanted or len(self._values) > _FEW_VALUES)
 
     def convert(self, decimal: str | None, usual_mark: str | None) -> pd.Series:
         """The column's values. `decimal` is the user's word; `usual_mark` is what the file suggests."""
@@ -80,7 +80,7 @@ class TextColumn:
 
     def as_words(self) -> pd.Series:
         """The column as text, with each category in its most frequent spelling."""
-        spelling = {text: unicodedata.normalize("NFC", text) for text in self._counts}
+        spelling = {text: unicodedata.normalize("NFC", str(text)) for text in self._counts}
         alike = defaultdict(list)
         for text in sorted(self._counts, key=lambda text: (-self._counts[text], text)):
             alike[_fold(text)].append(text)
@@ -116,8 +116,7 @@ class TextColumn:
         markers = {float(marker) for marker in self._markers if re.fullmatch(r"-?\d+(\.\d+)?", marker)}
         pairs = zip(self._values, numerals.values(mark).tolist(), strict=True)
         numbers = self._spread({text: number for text, number in pairs if number not in markers})
-        whole = ((numbers == numbers.round()) & (numbers.abs() < 2**53)).all()
-        return numbers.astype(np.int64) if whole else numbers
+        return pd.Series(whole_if_possible(numbers.to_numpy()))
 
     def _decimal_mark(self, numerals: Numerals, decimal: str | None, usual_mark: str | None) -> str:
         if decimal is not None:

@@ -75,7 +75,7 @@ class Designer:
         self.pilot[equation.name] = equation.solve(self.pilot, equation.draw_noise(self.rng, self.pilot_rows))
 
     def pick(self, choices: Sequence[Item]) -> Item:
-        return choices[self.rng.integers(len(choices))]
+        return choices[int(self.rng.integers(len(choices)))]
 
     def weight(self, low: float, high: float) -> float:
         return float(self.pick([-1, 1]) * self.rng.uniform(low, high))

@@ -60,7 +60,16 @@ class _Profile:
         return len(row) >= self.width - 1 and 2 * sum(bool(cell.strip()) for cell in row) > self.width - 1
 
     def is_person(self, row: Row) -> bool:
-        return self.is_wide(row) and self.usual_cells(row) > self.words_among_numbers(row)
+        whole = len(row) >= self.width and self.is_wide(row)
+        return whole and self.usual_cells(row) > self.words_among_numbers(row)
+
+    def possible_names(self, row: Row) -> Row:
+        """The cells that may be column names: not the values that a person shares with others."""
+        if not self.is_person(row):
+            return row
+        return tuple(
+            cell for cell, seen in zip(row, self._seen, strict=False) if seen[cell.strip().casefold()] < 2
+        )
 
     def is_labels(self, row: Row) -> bool:
         """Whether the row holds names or units: words where numbers belong, and nothing that people have."""
@@ -98,6 +107,7 @@ def find_layout(
         raise DataError(f"Line {header_line} is empty or missing, so it is no header. Correct --header-line.")
     if header_line is None and not names:
         header_line = _find_header(top, profile, expect)
+    header: Row
     if header_line is None:
         first = next((line for line, row in top.items() if _may_start(row, profile)), 1)
         above, header = [line for line in top if line < first], ()
@@ -123,11 +133,11 @@ def _find_header(top: dict[int, Row], profile: _Profile, expect: Collection[str]
     def breadth(line: int) -> int:
         return len({cell.strip() for cell in top[line]} - {""})
 
-    named = {line: count_named(row, expect) for line, row in top.items() if profile.is_wide(row)}
+    wide = [line for line, row in top.items() if profile.is_wide(row)] or list(top)
+    named = {line: count_named(profile.possible_names(top[line]), expect) for line in wide}
     if any(named.values()):
         return max(named, key=lambda line: (named[line], breadth(line)))
     first_person = next((line for line, row in top.items() if profile.is_person(row)), None)
-    wide = list(named) or list(top)
     if first_person is None:
         return wide[0]
     candidates = [line for line in wide if line < first_person]

@@ -59,8 +59,30 @@ def has_codes(texts: Sequence[str]) -> bool:
     return any(map(_CODE.fullmatch, texts))
 
 
-def find_numerals(texts: Sequence[str], allow_unit: bool) -> Numerals | None:
-    """The texts as numerals, if all of them are."""
+def plain_decimals(cells: Sequence[str]) -> np.ndarray | None:
+    """The cells as numbers, if they are as programs write them and their point can only be a decimal point.
+
+    This is the quick way for large files; `find_numerals` gives the same values.
+    """
+    text = "\n" + "\n".join(cells) + "\n"
+    if not re.fullmatch(r"[-+0-9.e\n]*", text) or re.search(rf"\n(?:{_CODE.pattern})\n", text):
+        return None
+    if not re.search(r"\d\.(?!\d{3}\n)|\n-?0\.", text):
+        return None
+    try:
+        return np.array([float(cell or "nan") for cell in cells])
+    except ValueError:
+        return None
+
+
+def whole_if_possible(numbers: np.ndarray) -> np.ndarray:
+    """63.0 and 63 are the same number, and a spreadsheet does not keep them apart."""
+    whole = ((numbers == numbers.round()) & (np.abs(numbers) < 2**53)).all()
+    return numbers.astype(np.int64) if whole else numbers
+
+
+def find_numerals(texts: Sequence[str], allow_words: bool) -> Numerals | None:
+    """The texts as numerals, if all of them are. They may share a unit: a sign, or perhaps a word."""
     if marks := _marks(texts):
         return Numerals(texts, marks)
     bare, units = [], set()
@@ -71,7 +93,7 @@ def find_numerals(texts: Sequence[str], allow_unit: bool) -> Numerals | None:
         bare.append(number)
         units.add(unit)
     units.discard("")
-    if len(units) > int(allow_unit) or not (marks := _marks(bare)):
+    if len(units) > 1 or (not allow_words and any(map(str.isalpha, units))) or not (marks := _marks(bare)):
         return None
     return Numerals(bare, marks, "".join(units))
 

@@ -16,6 +16,7 @@ from causalfair.data.cells import TextColumn
 from causalfair.data.grids import Grid, read_grid
 from causalfair.data.inference import as_frame, as_names, infer_columns, require_columns
 from causalfair.data.layout import Layout, find_layout
+from causalfair.data.numerals import plain_decimals, whole_if_possible
 from causalfair.errors import DataError, MissingExtraError, import_extra, listed
 from causalfair.files import PathLike
 
@@ -32,8 +33,6 @@ class Table:
     ----------
     data : DataFrame
         A row for each person.
-    rows_read : int
-        The rows of `data` and those set aside. Empty lines, titles and the header are not rows.
     set_aside : dict
         The line numbers of the rows that are not in `data`, by reason.
     merged : dict
@@ -53,6 +52,7 @@ class Table:
 
     @property
     def rows_read(self) -> int:
+        """The rows of `data` and those set aside. Empty lines, titles and the header are not rows."""
         return len(self.data) + sum(map(len, self.set_aside.values()))
 
     @property
@@ -190,6 +190,9 @@ class _CellOptions:
     def kind(self, name: str) -> str | None:
         return self.types.get(_spelled_as(name, self.types))
 
+    def allows_plain_decimals(self, name: str) -> bool:
+        return not (self.decimal == "," or self.missing or self.kind(name) or self.leaves_alone(name))
+
     def leaves_alone(self, name: str) -> bool:
         untouched = [*self.verbatim, *self.drop]
         return _spelled_as(name, untouched) in untouched
@@ -202,23 +205,31 @@ def _spelled_as(name: str, choices: Iterable[str]) -> str:
 
 def _read_cells(grid: Grid, layout: Layout, options: _CellOptions, named: list[str]) -> Table:
     lines, remarks = list(layout.people), [*grid.notes, *layout.notes]
-    columns = [
-        TextColumn(name, cells, lines, options.missing, options.kind(name) or grid.types.get(name))
-        for name, cells in _named_columns(layout, named, remarks).items()
-    ]
-    converted = [column for column in columns if not options.leaves_alone(column.name)]
-    # Columns that show their decimal mark settle those that do not. So does a comma between cells.
-    shown = {c.numerals.marks[0] for c in converted if c.numerals and len(c.numerals.marks) == 1}
+    cells_of = _named_columns(layout, named, remarks)
+    data: dict[str, Any] = {}
+    columns = []
+    shown = set()  # the decimal marks that columns plainly have
+    for name, cells in cells_of.items():
+        if options.allows_plain_decimals(name) and (numbers := plain_decimals(cells)) is not None:
+            data[name] = whole_if_possible(numbers)
+            shown.add(".")
+            continue
+        column = TextColumn(name, cells, lines, options.missing, options.kind(name) or grid.types.get(name))
+        if options.leaves_alone(name):
+            data[name] = column.verbatim()
+        else:
+            columns.append(column)
+    marks = {column.name: column.numerals.marks for column in columns if column.numerals}
+    shown |= {found[0] for found in marks.values() if len(found) == 1}
     if len(shown) > 1 or (shown == {","} and grid.separator == ","):
-        commas = [c.name for c in converted if c.numerals and c.numerals.marks == (",",)]
+        commas = [name for name, found in marks.items() if found == (",",)]
         remarks.append(f"Read {listed(commas)} with a decimal comma; for lists or codes, use --verbatim.")
+    # Columns that show their decimal mark settle those that do not. So does a comma between cells.
     usual_mark = shown.pop() if len(shown) == 1 else "." if not shown and grid.separator == "," else None
-    data = {
-        column.name: column.convert(options.decimal, usual_mark) if column in converted else column.verbatim()
-        for column in columns
-    }
+    data |= {column.name: column.convert(options.decimal, usual_mark) for column in columns}
     types = {name: kind for name, kind in grid.types.items() if name in data}
-    return _with_findings(Table(pd.DataFrame(data), None, layout.set_aside, {}, remarks, types), columns)
+    frame = pd.DataFrame({name: data[name] for name in cells_of})
+    return _with_findings(Table(frame, None, layout.set_aside, {}, remarks, types), columns)
 
 
 def _with_findings(table: Table, columns: list[TextColumn]) -> Table:

@@ -110,12 +110,19 @@ def test_categories_codes_and_dates_stay_as_typed(read, cells):
         (["(1.5)", "2.5-", "−3", "４", "1e3"], {}, [-1.5, -2.5, -3, 4, 1000]),
         (["1", "NA", "?", "#DIV/0!", "", "2"], {}, [1, *[np.nan] * 4, 2]),
         (["1", "-999.0", "none given", "2"], {"missing": ["-999", "none given"]}, [1, np.nan, np.nan, 2]),
+        (["10%", "12.5 %"], {}, [10, 12.5]),
         (["007", "012"], {"types": {"x": "count"}}, [7, 12]),
         ([f"${n},000.50" for n in range(1, 20)], {}, [1000 * n + 0.5 for n in range(1, 20)]),
     ],
 )
 def test_numbers_as_people_write_them(read, cells, options, numbers):
     np.testing.assert_array_equal(column(read, cells, **options).data["x"], numbers)
+
+
+def test_the_quick_and_the_careful_way_agree(read):
+    for cells in (["0.1", "", "-2.50", "1e-7", "1.234"], ["63.0", "7"], ["1.5", "007"], ["1.5", "1-2"]):
+        careful = column(read, cells, missing="unused")
+        pd.testing.assert_frame_equal(column(read, cells).data, careful.data, check_exact=True)
 
 
 def test_one_column_settles_the_decimal_mark_of_another(read):
@@ -139,6 +146,7 @@ AMOUNTS = "sex,pay\n" + "".join(f"{'FM'[n % 2]},{n}.5\n" for n in range(30))
         (AMOUNTS + "F", {}, "Line 32 has 1 cells"),
         (AMOUNTS + 'F,"7\nM,3\n', {"separator": ","}, "quote on line 32 is never closed"),
         ("F,30\nM,41\nF,52\n", {}, "no header.*--names"),
+        ("F,30\nM,41\nF,52\n", {"expect": "F"}, "no header"),
         ("F,30\nM,41\nF,52\n", {"names": ["sex"]}, "2 columns, but --names gives 1"),
         ("who,what\nsex,age\nF,30\nM,41\nF,52\n", {}, "Lines 1, 2 could each be the header.*--header-line"),
         ("sex,sex\nF,1\nM,2\nF,3\n", {"expect": "sex"}, "Two different columns are named 'sex'"),
