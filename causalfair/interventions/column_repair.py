@@ -60,11 +60,11 @@ class ColumnRepair:
 
     Examples
     --------
-    >>> pay, groups = np.array([10.0, 20, 30, 40]), np.array([0, 0, 1, 1])
+    >>> pay, groups = np.array([0.5, 1.5, 2.5, 3.5]), np.array([0, 0, 1, 1])
     >>> repair = ColumnRepair.fit(Column("pay", "continuous"), pay, groups)
     >>> moves = repair.moves(pay, groups, Noise(0, np.arange(4)))
     >>> moves.at(1.0).tolist(), moves.at(0.5).tolist()
-    ([20.0, 30.0, 20.0, 30.0], [15.0, 25.0, 25.0, 35.0])
+    ([1.5, 2.5, 1.5, 2.5], [1.0, 2.0, 2.0, 3.0])
     """
 
     column: Column
