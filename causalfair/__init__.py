@@ -11,6 +11,7 @@ _HOMES = {
     "CausalGraph": "graph",
     "SCM": "scm",
     "audit": "auditing",
+    "check_graph": "discovery",
     "discover": "discovery",
     "load_model": "models",
     "read_table": "data.reading",

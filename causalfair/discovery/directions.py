@@ -19,7 +19,7 @@ _MISFIT = 0.004  # a lead that the wrong direction can have just because both mo
 _TIE = 2.0  # nats
 _STANDARD_ERRORS = 2.0
 _ROWS = (10_000, 7_000, 5_000, 3_500, 2_500, 1_800, 1_200)
-_LEAST_WORK, _WORK_PER_COLUMN = 6_000_000, 500_000
+_LEAST_WORK, _WORK_PER_COLUMN = 8_000_000, 600_000
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,9 @@ class Referee:
     def __init__(self, bases: Sequence[Basis], score: CovarianceScore, start: Structure) -> None:
         self._score, self._constraints, self._start = score, score.constraints, start
         self._budget = max(_LEAST_WORK, _WORK_PER_COLUMN * len(bases))
-        widths = [sum(len(bases[cause].linear) for cause in causes) for causes in start.parents]
+        widths = [
+            sum(len(bases[c].linear) + len(bases[c].curved) // 2 for c in causes) for causes in start.parents
+        ]
         fitted = [
             widths[end] for arc in start.arcs if reversing(start, arc, score.constraints) for end in arc
         ]

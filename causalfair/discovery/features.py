@@ -43,11 +43,11 @@ def sample_rows(
     return take(rows, np.argsort(content, kind="stable")[rng.permutation(len(data))[:most]])
 
 
-def make_basis(values: np.ndarray, unordered: bool) -> Basis:
+def make_basis(values: np.ndarray, unordered: bool, most_levels: int = MOST_LEVELS) -> Basis:
     nothing = np.empty((0, len(values)))
     missing = np.isnan(values)
     if unordered or len(np.unique(values[~missing])) <= 2:
-        return Basis(values, True, orthonormal(indicators(pooled_codes(values))), nothing)
+        return Basis(values, True, orthonormal(indicators(pooled_codes(values, most_levels))), nothing)
     present = values[~missing]
     main = main_scale(present)
     bends = list(_spline(main))
@@ -97,12 +97,17 @@ def normal_scores(values: np.ndarray) -> np.ndarray:
 
 
 def main_scale(values: np.ndarray) -> np.ndarray:
-    """The values or their logarithms, whichever look more normal; normal scores if the tails stay heavy."""
+    """The values, or their logarithms if those look more normal; normal scores if the tails stay heavy."""
     scaled = values
     if values.min() > 0:
         logs = np.log(values)
         if np.log(values.std() / logs.std()) - logs.mean() > 0.03:  # the gain in likelihood, per row
             scaled = logs
+    elif values.min() == 0:  # counts and amounts: linear near 0, logarithmic far from it
+        unit = np.median(values[values > 0])
+        bent = np.arcsinh(values / unit)
+        if np.log(values.std() / bent.std()) - np.log(np.hypot(values, unit)).mean() > 0.03:
+            scaled = bent
     standard = (scaled - scaled.mean()) / scaled.std()
     squares = standard * standard
     skewed = abs((squares * standard).mean()) > 2

@@ -8,7 +8,7 @@ model and the reverse does not.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
@@ -23,6 +23,7 @@ _MOST_STEPS = 30  # an ordered column with more values than this is taken as con
 _MOST_CLASSES = 10
 _LEAST_ROWS = 30
 _MOST_PRODUCTS = 10
+_WIDEST_PRODUCT = 6
 _KNOTS = 11
 
 
@@ -39,6 +40,7 @@ class Evaluation:
 
 
 Model = Callable[[np.ndarray, list[np.ndarray]], Evaluation]
+Part = tuple[np.ndarray, Model]  # the rows that a model covers, in the order that it wants them
 
 
 def work_of(rows: int, width: int) -> int:
@@ -54,7 +56,7 @@ class Likelihood:
         self.rows = min(rows, len(bases[0].values))
         self.work = 0
         self._gains: dict[tuple[int, Parents, int], float] = {}
-        self._parts: dict[int, list[tuple[np.ndarray, Model]]] = {}
+        self._parts: dict[int, list[Part]] = {}
         self._known: dict[tuple[int, Parents], Evaluation] = {}
 
     def __call__(self, effect: int, parents: Parents) -> Evaluation:
@@ -83,42 +85,70 @@ class Likelihood:
             present &= ~np.isnan(self._bases[column].values[: self.rows])
         return present
 
-    def _evaluate(self, parts: list[tuple[np.ndarray, Model]], parents: Parents) -> Evaluation:
-        rows, price = np.zeros(self.rows), 0.0
-        self.work += work_of(self.rows, sum(len(self._bases[parent].linear) for parent in parents))
-        for where, model in parts:
-            linear = [self._bases[parent].linear.take(where, axis=1) for parent in parents]
-            extras = [self._bases[parent].curved.take(where, axis=1) for parent in parents]
-            pairs = sorted(combinations(linear, 2), key=lambda pair: len(pair[0]) * len(pair[1]))
-            for a, b in pairs[:_MOST_PRODUCTS]:
-                if len(a) * len(b) <= 6:
-                    extras.append((a[:, None] * b).reshape(-1, len(where)))
-            part = model(np.vstack([np.empty((0, len(where))), *linear]), [e for e in extras if len(e)])
-            rows[where] += part.rows
-            price += part.price
-        return Evaluation(rows, price)
+    def _evaluate(self, parts: list[Part], parents: Parents) -> Evaluation:
+        linear = [self._bases[parent].linear[:, : self.rows] for parent in parents]
+        extras = [self._bases[parent].curved[:, : self.rows] for parent in parents]
+        pairs = sorted(combinations(linear, 2), key=lambda pair: len(pair[0]) * len(pair[1]))
+        for a, b in pairs[:_MOST_PRODUCTS]:
+            if len(a) * len(b) <= _WIDEST_PRODUCT:
+                extras.append((a[:, None] * b).reshape(-1, self.rows))
+        design = np.vstack([np.empty((0, self.rows)), *linear])
+        extras = [extra for extra in extras if len(extra)]
+        self.work += work_of(self.rows, len(design) + sum(map(len, extras)) // 2)
+        return _joined(parts, design, extras)
 
 
-def _parts(basis: Basis, rows: np.ndarray) -> list[tuple[np.ndarray, Model]]:
-    """A column as a state (a category; or missing, piled up or ordinary) and an amount in ordinary rows."""
+def _parts(basis: Basis, rows: np.ndarray) -> list[Part]:
+    """A column as a state (its category, or whether it is missing) and, where there is one, an amount."""
     values = basis.values[rows]
     if basis.unordered:
         return _categories(pooled_codes(values, _MOST_CLASSES), rows)
-    state = np.isnan(values).astype(float)
-    if (spike := point_mass(values[state == 0])) is not None:
-        state[values == spike] = 2
-    parts = _categories(pooled_codes(state), rows)
-    values, rows = values[state == 0], rows[state == 0]
+    missing = np.isnan(values)
+    parts = _categories(pooled_codes(missing), rows)
+    values, rows = values[~missing], rows[~missing]
     if len(rows) < _LEAST_ROWS:
         return parts
+    piled = values == point_mass(values)
+    if not piled.any() or (~piled).sum() < _LEAST_ROWS:
+        return parts + _amount(values, rows)
+    # A pile, such as amounts of 0, is either a hurdle with causes of its own or one step of a single scale.
+    within = np.arange(len(rows))
+    hurdle = _categories(piled.astype(int), within) + _amount(values[~piled], within[~piled])
+    readings = [(way, _joined(way, np.empty((0, len(rows))), [])) for way in (hurdle, _steps(values, within))]
+    return [*parts, (rows, partial(_best_reading, readings))]
+
+
+def _joined(parts: list[Part], design: np.ndarray, extras: list[np.ndarray]) -> Evaluation:
+    rows, price = np.zeros(design.shape[1]), 0.0
+    for where, model in parts:
+        part = model(design.take(where, axis=1), [extra.take(where, axis=1) for extra in extras])
+        rows[where] += part.rows
+        price += part.price
+    return Evaluation(rows, price)
+
+
+def _best_reading(
+    readings: list[tuple[list[Part], Evaluation]], design: np.ndarray, extras: list[np.ndarray]
+) -> Evaluation:
+    """The readings measure different things, so each counts from its own fit without parents."""
+    fits = [(_joined(parts, design, extras), alone) for parts, alone in readings]
+    gains = [Evaluation(fit.rows - alone.rows, fit.price - alone.price) for fit, alone in fits]
+    return max(gains, key=lambda gain: gain.total)
+
+
+def _amount(values: np.ndarray, rows: np.ndarray) -> list[Part]:
     counts = np.unique(values, return_counts=True)[1]
     if len(counts) > _MOST_STEPS and counts.max() < 0.1 * len(rows):
-        return [*parts, (rows, partial(_continuous, _scales(values)))]
+        return [(rows, partial(_continuous, _scales(values)))]
+    return _steps(values, rows)
+
+
+def _steps(values: np.ndarray, rows: np.ndarray) -> list[Part]:
     steps = np.round(np.clip(normal_scores(values), -2.8, 2.8) * 5)
-    return parts + _categories(np.unique(steps, return_inverse=True)[1], rows, ordered=True)
+    return _categories(np.unique(steps, return_inverse=True)[1], rows, ordered=True)
 
 
-def _categories(codes: np.ndarray, rows: np.ndarray, ordered: bool = False) -> list[tuple[np.ndarray, Model]]:
+def _categories(codes: np.ndarray, rows: np.ndarray, ordered: bool = False) -> list[Part]:
     if codes.max() == 0:
         return []
     by_code = np.argsort(codes, kind="stable")
@@ -196,7 +226,7 @@ def _useful(
     stack = np.vstack([np.ones(size), design, *groups, residuals])
     left = stack @ stack.T / size + 1e-8 * np.eye(len(stack))
     ends = np.cumsum([1 + len(design), *map(len, groups)]).tolist()
-    spans = [slice(start, end) for start, end in zip(ends, ends[1:], strict=False)]
+    spans = [slice(start, end) for start, end in pairwise(ends)]
     prices = [chance_gain(len(group) * count, 0.01) for group in groups]
 
     def without(span: slice) -> np.ndarray:

@@ -18,7 +18,7 @@ from causalfair.discovery.redundancy import find_derived
 from causalfair.discovery.score import CovarianceScore, Layout
 from causalfair.errors import DataError, GraphError, suggest
 from causalfair.graph import CausalGraph, Edge, Evidence
-from causalfair.graph.causal_graph import as_pairs
+from causalfair.graph.names import as_pairs
 
 METHODS = ("order", "pc", "ges", "hill-climb")
 _MOST_ROWS = 20_000
@@ -112,7 +112,7 @@ def discover(
         else:
             from causalfair.discovery.classic import classic_search
 
-            outcome = classic_search(method, bases, score, halves)
+            outcome = classic_search(method, bases, score, halves, rng)
     notes = {name: _INERT_NOTES[column.kind] for name, column in columns.items() if column.inert}
     evidence = Evidence(
         order=(),

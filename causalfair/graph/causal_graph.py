@@ -1,20 +1,23 @@
 """The causal graph, stated or discovered."""
 
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import networkx as nx
 
-from causalfair.errors import GraphError, listed, suggest
-from causalfair.files import PathLike, read_json, to_json, write_texts
-from causalfair.graph.evidence import Edge, Evidence
+from causalfair.errors import GraphError, suggest
+from causalfair.files import PathLike, write_texts
+from causalfair.graph import confounding, editing, formats, questions
+from causalfair.graph.evidence import Evidence
+from causalfair.graph.names import Edge, Names, as_pairs, names_of
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.axes import Axes
 
 FORMAT = 1
-Names = str | Iterable[str]
 
 
 class CausalGraph:
@@ -148,11 +151,103 @@ class CausalGraph:
             alternatives=[other.without(gone) for other in self._alternatives],
         )
 
+    def edit(
+        self,
+        *,
+        add: Iterable[Edge] = (),
+        remove: Iterable[Edge] = (),
+        reverse: Iterable[Edge] = (),
+        hidden: Iterable[Edge] = (),
+    ) -> "CausalGraph":
+        """A graph with these edges added, removed and reversed, and these hidden pairs declared.
+
+        In a discovered graph, a removed edge is no longer possible, and the order follows the new edges.
+
+        Examples
+        --------
+        >>> CausalGraph([("pay", "hours")]).edit(add=[("sex", "hours")], reverse=[("pay", "hours")]).edges
+        (('sex', 'hours'), ('hours', 'pay'))
+        """
+        return editing.edit(self, add, remove, reverse, hidden)
+
+    def diff(self, other: "GraphLike") -> editing.Difference:
+        """What changes on the way from this graph to `other`."""
+        return editing.difference(self, as_graph(other))
+
+    def roles(self, protected: Names | None = None, target: str | None = None) -> dict[str, str]:
+        """Each column's role: "protected", "target", "mediator", "confounder" or "unrelated".
+
+        A mediator is a possible descendant of a protected attribute. Any other column is a confounder if it
+        may cause an attribute, a mediator or the target. A discovered graph remembers the two arguments.
+        """
+        return questions.roles(self, *questions.given_roles(self, protected, target))
+
+    def paths(self, source: str, to: Names, *, allowed: Names = ()) -> Iterator[tuple[str, ...]]:
+        """The paths along `edges`, shortest first, that avoid the `allowed` mediators.
+
+        For the paths to a model's score, pass its inputs as `to`.
+
+        Examples
+        --------
+        >>> graph = CausalGraph([("sex", "hours"), ("hours", "pay"), ("sex", "pay")])
+        >>> list(graph.paths("sex", "pay"))
+        [('sex', 'pay'), ('sex', 'hours', 'pay')]
+        """
+        return questions.paths(self, *self.require(source), self.require(to), self.require(allowed))
+
+    def hidden_confounding(self, attribute: str, inputs: Names) -> confounding.HiddenConfounding:
+        """The hidden pairs that spoil the total effect on a score of these inputs, or its twins."""
+        self.require(attribute)
+        return confounding.hidden_confounding(self, attribute, [n for n in names_of(inputs) if n in self])
+
+    def remarks(self) -> list[str]:
+        """What discovery assumed, and the columns that it set aside or found to repeat others."""
+        return self._evidence.remarks() if self._evidence else []
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each edge. For a discovered graph: its stability, and whether its direction is open."""
+        import pandas as pd
+
+        table = pd.DataFrame(list(self.edges), columns=["cause", "effect"])
+        if self._evidence is not None:
+            table["stability"] = [self._evidence.support(edge) for edge in self.edges]
+            table["open"] = [edge in self._evidence.undecided for edge in self.edges]
+        return table
+
     def to_networkx(self) -> nx.DiGraph:
         """A new `DiGraph` of `edges`. Hidden pairs are in `.graph["hidden"]`."""
         copy = self._dag.copy()
         copy.graph["hidden"] = list(self._hidden)
         return copy
+
+    def to_dowhy(self) -> nx.DiGraph:
+        """The graph as dowhy takes it: each hidden cause is a node with `observed="no"`."""
+        return confounding.with_latents(self._dag, self._hidden)
+
+    def to_pgmpy(self) -> Any:
+        """A pgmpy `DAG`, in which each hidden cause is a latent node."""
+        from pgmpy.base import DAG
+
+        full, dag = self.to_dowhy(), DAG()
+        dag.add_nodes_from(full.nodes)
+        dag.add_edges_from(full.edges)
+        dag.latents = set(full) - set(self.order)
+        return dag
+
+    def to_text(self, style: formats.Style = "arrows") -> str:
+        """The graph as an arrow list, "dot", "dagitty" or "json". Only JSON keeps what discovery found."""
+        return formats.write(self, style)
+
+    @classmethod
+    def from_text(cls, text: str) -> "CausalGraph":
+        """Read an arrow list, DOT, dagitty or JSON.
+
+        Examples
+        --------
+        >>> CausalGraph.from_text("sex -> marital-status -> hours per week").edges
+        (('sex', 'marital-status'), ('marital-status', 'hours per week'))
+        """
+        return cls.from_dict(formats.parse(text))
 
     def to_dict(self) -> dict[str, Any]:
         """The whole graph as JSON can hold it."""
@@ -185,11 +280,20 @@ class CausalGraph:
             ) from error
 
     def save(self, path: PathLike) -> None:
-        write_texts({Path(path): to_json(self.to_dict())})
+        """Write the graph in the style of the file's ending: .json, .txt, .dot, .gv or .dagitty."""
+        write_texts({Path(path): self.to_text(formats.style_of(Path(path)))})
 
     @classmethod
     def load(cls, path: PathLike) -> "CausalGraph":
-        return cls.from_dict(read_json(path, "graph", FORMAT))
+        """Read a file in any of the styles that `from_text` takes."""
+        try:
+            return cls.from_text(Path(path).read_text(encoding="utf-8-sig"))
+        except OSError as error:
+            raise GraphError(f"Cannot read the graph {path}: {error.strerror}. Check the path.") from error
+        except UnicodeDecodeError as error:
+            raise GraphError(f"The graph {path} is not UTF-8 text. Save it as UTF-8.") from error
+        except GraphError as error:
+            raise GraphError(f"{path}: {error}") from error
 
     def plot(
         self,
@@ -203,6 +307,11 @@ class CausalGraph:
         from causalfair.report.graph import plot_graph
 
         return plot_graph(self, ax, protected=protected, target=target, allowed=allowed)
+
+    def _repr_html_(self) -> str:
+        from causalfair.report.graph import graph_html
+
+        return graph_html(self)
 
     def __contains__(self, node: object) -> bool:
         return node in self._place
@@ -218,38 +327,25 @@ class CausalGraph:
         return f"<CausalGraph, {origin}: {len(self.order)} columns, {len(self.edges)} edges>"
 
 
-GraphLike = CausalGraph | nx.DiGraph | Iterable[Edge]
+GraphLike = CausalGraph | nx.DiGraph | Iterable[Edge] | str | os.PathLike[str]
 
 
 def as_graph(graph: GraphLike) -> CausalGraph:
-    """A `CausalGraph` from one of its own kind, a list of edges, or a networkx or pgmpy graph."""
+    """A `CausalGraph` from a list of edges, a networkx or pgmpy graph, a file, or text with arrows."""
     if isinstance(graph, CausalGraph):
         return graph
     if isinstance(graph, nx.Graph):
         if not graph.is_directed():
             raise GraphError("The graph's edges have no direction. Pass a networkx DiGraph.")
-        return CausalGraph(graph.edges(), nodes=graph.nodes, hidden=graph.graph.get("hidden", ()))
+        marked = [name for name, observed in graph.nodes(data="observed") if observed == "no"]
+        latents = {*marked, *getattr(graph, "latents", ())}
+        stored = confounding.projected(graph.nodes, graph.edges(), graph.graph.get("hidden", ()), latents)
+        return CausalGraph.from_dict(stored)
+    if isinstance(graph, os.PathLike) or (isinstance(graph, str) and "->" not in graph):
+        return CausalGraph.load(graph)
+    if isinstance(graph, str):
+        return CausalGraph.from_text(graph)
     return CausalGraph(graph)
-
-
-def names_of(names: Names | None) -> list[str]:
-    found = [] if names is None else [names] if isinstance(names, str) else list(names)
-    if wrong := [name for name in found if not isinstance(name, str)]:
-        raise GraphError(f"A graph's nodes are column names, so they must be text, unlike {listed(wrong)}.")
-    return [str(name) for name in dict.fromkeys(found)]
-
-
-def as_pairs(pairs: Iterable[Edge], what: str) -> list[Edge]:
-    cure = f"Write each {what} as a pair of column names in a list: [('sex', 'hours')]."
-    if isinstance(pairs, str) or not isinstance(pairs, Iterable):
-        raise GraphError(f"Expected a list of {what}s, not {type(pairs).__name__}. {cure}")
-    found = []
-    for pair in pairs:
-        ends = [] if isinstance(pair, str | set) or not isinstance(pair, Iterable) else list(pair)
-        if len(ends) != 2 or not all(isinstance(end, str) for end in ends):
-            raise GraphError(f"{pair!r} is not a valid {what}. {cure}")
-        found.append((str(ends[0]), str(ends[1])))
-    return found
 
 
 def _causal_order(names: set[str], edges: list[Edge]) -> tuple[str, ...]:

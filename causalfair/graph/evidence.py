@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 from typing import Any
 
-Edge = tuple[str, str]
+from causalfair.errors import listed
+from causalfair.graph.names import Edge
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,24 @@ class Evidence:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Evidence.from_dict, (self.to_dict(),)
+
+    def support(self, edge: Edge) -> float:
+        """The share of resamples that join the two columns, in either direction; NaN without resamples."""
+        if not self.stability:
+            return float("nan")
+        return round(self.stability.get(edge, 0.0) + self.stability.get((edge[1], edge[0]), 0.0), 9)
+
+    def remarks(self) -> list[str]:
+        remarks = []
+        if self.assumed:
+            held = f"{listed(self.confounders, 40)}, going by the names" if self.confounders else "nothing"
+            remarks.append(
+                f"No confounders were named, and data cannot tell them from mediators. Held fixed: {held}. "
+                "Every other column is taken to be a mediator."
+            )
+        for name, note in sorted(self.notes.items()):
+            remarks.append(f"{name!r} {note}{'' if name in self.order else ', so it is not in the graph'}.")
+        return remarks
 
     def without(self, gone: Collection[str]) -> "Evidence":
         def kept(edge: Edge) -> bool:
