@@ -13,6 +13,7 @@ _HOMES = {
     "audit": "auditing",
     "check_graph": "discovery",
     "discover": "discovery",
+    "group_rates": "evaluation.group_rates",
     "load_model": "models",
     "read_table": "data.reading",
     "write_table": "data.writing",
