@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Exit, Option
 
 from causalfair.cli.inputs import Command, Source, split_names
 from causalfair.errors import ModelError
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 def _option(kind: Any, flag: str, metavar: str, text: str) -> Any:
     return Annotated[kind | None, Option(flag, metavar=metavar, help=text)]
 
+
+_PREFIX = "model_"  # keeps these parameters apart from a command's own
 
 # Named as `load_model` names them.
 _OPTIONS = {
@@ -63,19 +65,20 @@ def takes_model(command: Command) -> Command:
 
     @functools.wraps(command)
     def run(*leading: Any, **arguments: Any) -> None:
-        given = {name: arguments.pop(name) for name in _OPTIONS}
+        given = {name: arguments.pop(_PREFIX + name) for name in _OPTIONS}
         model = _load(given)
         journal = None if given["cache"] else _start_journal(model)
-        files = [model and model.path, given["cache"], _template_file(given["template"])]
+        files = [model.path if model else None, given["cache"], _template_file(given["template"])]
         for source in leading:
             if isinstance(source, Source):
                 source.files.extend(filter(None, files))
         try:
             command(*leading, model=model, **arguments)
-        except (Exception, KeyboardInterrupt) as error:
-            if hasattr(error, "exit_code"):  # typer.Exit: the command finished, with a verdict
-                _discard(journal)
-            elif journal is not None and model is not None and model.meter and model.meter.kept:
+        except (Exit, SystemExit):  # the command finished, and its status is a verdict
+            _discard(journal)
+            raise
+        except BaseException:
+            if journal is not None and model is not None and model.meter and model.meter.kept:
                 print(f"The model's answers so far are in {journal}. Run again to resume.", file=sys.stderr)
             raise
         _discard(journal)
@@ -83,7 +86,9 @@ def takes_model(command: Command) -> Command:
     own = inspect.signature(command, eval_str=True).parameters
     parameters = [parameter for name, parameter in own.items() if name != "model"]
     parameters += [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=alias, default=_default(name))
+        inspect.Parameter(
+            _PREFIX + name, inspect.Parameter.KEYWORD_ONLY, annotation=alias, default=_default(name)
+        )
         for name, alias in _OPTIONS.items()
     ]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

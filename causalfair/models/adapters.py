@@ -153,6 +153,8 @@ def _features(estimator: Any, first: Any) -> tuple[str, ...] | None:
     names = getattr(estimator, "feature_names_in_", getattr(first, "feature_names_in_", None))
     if names is None:
         return None
+    if hasattr(first, "features_read_"):  # the reference model ignores identifiers
+        return tuple(first.features_read_)
     if not isinstance(first, ColumnTransformer):
         return tuple(map(str, names))
     read = {name for _, columns in _branches(first, list(names)) for name in columns}
@@ -181,4 +183,8 @@ def _categories(estimator: Any, names: list[str]) -> Categories:
         branches = _branches(first, list(getattr(first, "feature_names_in_", names)))
         return {name: levels for part in branches for name, levels in _categories(*part).items()}
     levels = getattr(first, "categories_", ()) if _library(first) == "sklearn" else ()
-    return dict(zip(names, map(tuple, levels), strict=True)) if len(levels) == len(names) else {}
+    if len(levels) != len(names):
+        return {}
+    mark = getattr(_steps(estimator)[0], "missing_values", None)  # an imputer may look for "?"
+    marks = (mark,) if isinstance(mark, str) else ()
+    return {name: (*known, *marks) for name, known in zip(names, levels, strict=True)}

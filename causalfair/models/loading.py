@@ -152,7 +152,7 @@ def _ration(model: Model, limits: dict[str, int | None], cache: PathLike | None)
             raise ModelError(f"{name} must be a whole number above 0, not {value!r}.")
     if not given and cache is None:
         return
-    model.meter = copy(model.meter) or Meter(repr((model.description, model.features)))
+    model.meter = copy(model.meter) or Meter(repr((model.description, model.path, model.features)))
     model.can_try = False
     for name, value in given.items():
         setattr(model.meter, name, value)

@@ -83,8 +83,8 @@ class Meter:
 
     def _plan(self, ids: np.ndarray) -> tuple[list[int], list[int]]:
         """The positions of the rows to send again as a check, and of those never sent."""
-        earlier = self._earlier()
-        unsent = [i for i in np.flatnonzero(~pd.Index(ids).duplicated()) if ids[i] not in self._answers]
+        earlier, firsts = self._earlier(), np.flatnonzero(~pd.Index(ids).duplicated()).tolist()
+        unsent = [i for i in firsts if ids[i] not in self._answers]
         new = [i for i in unsent if ids[i] not in earlier]
         return [i for i in unsent if ids[i] in earlier][:_SPOT_CHECKS], new
 
@@ -157,8 +157,8 @@ def _database(path: Path) -> Iterator[sqlite3.Connection]:
             if not tables:
                 database.executescript(
                     f"BEGIN; PRAGMA user_version = {_FORMAT};"
-                    "CREATE TABLE answers (model TEXT, row TEXT, answer TEXT, PRIMARY KEY (model, row));"
-                    "COMMIT;"
+                    "CREATE TABLE IF NOT EXISTS answers"
+                    " (model TEXT, row TEXT, answer TEXT, PRIMARY KEY (model, row)); COMMIT;"
                 )
             elif tables != ["answers"] or database.execute("PRAGMA user_version").fetchone() != (_FORMAT,):
                 raise sqlite3.DatabaseError("it is not a cache that this release wrote")

@@ -102,7 +102,8 @@ def _either_way_round(chances: np.ndarray, outcome: Outcome, labels: np.ndarray)
         return Reading("complement", note=note)
     raise ModelError(
         f"The model gives one number a row, and the data do not show whether it stands for {outcome.target} "
-        f"= {outcome.favorable!r}. Make it return a column for each class. Or: {_GIVE_SCORE[:-1]}, as a float."
+        f"= {outcome.favorable!r}. Make it return that outcome's probability as a float, through a "
+        "function, or a column for each class."
     )
 
 
@@ -190,7 +191,8 @@ def _matching_class(classes: tuple[Any, ...], outcome: Outcome, votes: np.ndarra
         return best
     raise ModelError(
         f"The model's classes are {listed(classes)}, and the data do not show which stands for "
-        f"{outcome.favorable!r}. Recode {outcome.target!r} as it was in training. Or: {_GIVE_SCORE}"
+        f"{outcome.favorable!r}. Recode {outcome.target!r} as it was in training, or give a function that "
+        "returns the favourable outcome's probability."
     )
 
 

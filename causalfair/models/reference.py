@@ -1,5 +1,6 @@
 """The model that is trained when the user brings none: LightGBM on a table as it comes."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 import lightgbm
@@ -18,7 +19,9 @@ _FOLDS = 4
 _ONE_FOLD_ROWS = 4000
 
 
-def reference_model(task: str, random_state: int = 0) -> "ReferenceClassifier | ReferenceRegressor":
+def reference_model(
+    task: str, random_state: int = 0, types: Mapping[str, str] | None = None
+) -> "ReferenceClassifier | ReferenceRegressor":
     """An unfitted estimator that takes text, categories and missing values, and needs no tuning.
 
     It is deterministic and uses one thread. Identifiers, free text, dates and constants are ignored.
@@ -28,6 +31,8 @@ def reference_model(task: str, random_state: int = 0) -> "ReferenceClassifier | 
     task : {"classification", "regression"}
     random_state : int
         Splits the rows that choose the number of trees.
+    types : dict, optional
+        The kind of some columns, such as {"zip": "nominal"}.
 
     Examples
     --------
@@ -39,12 +44,13 @@ def reference_model(task: str, random_state: int = 0) -> "ReferenceClassifier | 
     kinds = {"classification": ReferenceClassifier, "regression": ReferenceRegressor}
     if task not in kinds:
         raise ModelError(f"There is no task {task!r}. {suggest(task, kinds)}")
-    return kinds[task](random_state)
+    return kinds[task](random_state, types)
 
 
 class _Reference(BaseEstimator):
-    def __init__(self, random_state: int = 0) -> None:
+    def __init__(self, random_state: int = 0, types: Mapping[str, str] | None = None) -> None:
         self.random_state = random_state
+        self.types = types
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -55,7 +61,9 @@ class _Reference(BaseEstimator):
         frame = _as_table(X)
         if len(frame) != len(y) or not len(y):
             raise DataError(f"There are {len(frame):,} rows and {len(y):,} outcomes. Give one for each row.")
-        self.columns_ = [column for column in infer_columns(frame).values() if not column.inert]
+        types = {name: kind for name, kind in (self.types or {}).items() if name in frame.columns}
+        self.columns_ = [column for column in infer_columns(frame, types).values() if not column.inert]
+        self.features_read_ = [column.name for column in self.columns_]
         self.n_features_in_ = frame.shape[1]
         self.names_ = list(frame.columns)
         if isinstance(X, pd.DataFrame) and list(X.columns) == self.names_:
@@ -83,7 +91,7 @@ class _Reference(BaseEstimator):
             if frame.shape[1] != self.n_features_in_:
                 raise DataError(f"Give the {self.n_features_in_} columns used in fit, not {frame.shape[1]}.")
             frame = frame.set_axis(self.names_, axis=1)
-        require_columns(frame, (column.name for column in self.columns_), "an input of the model")
+        require_columns(frame, self.features_read_, "an input of the model")
         return np.asarray(self.booster_.predict(self._encode(frame), num_threads=1))
 
 

@@ -80,7 +80,7 @@ def import_model(module_name: str, attribute: str) -> Model:
     except AttributeError:
         public = [name for name in vars(module) if not name.startswith("_")]
         raise ModelError(f"{module_name} has no {attribute!r}. {suggest(attribute, public)}") from None
-    model.path = Path(module.__file__) if getattr(module, "__file__", None) else None
+    model.path = Path(file) if (file := getattr(module, "__file__", None)) else None
     return model
 
 

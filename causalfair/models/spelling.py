@@ -16,6 +16,8 @@ from causalfair.errors import ModelError, listed
 
 #: What files write for a missing value, and a model may have learnt as a category.
 _GAP_MARKS = {"?", ""}
+#: What pandas reads as missing, so that a model may have learnt it as missing.
+_GAP_WORDS = {"na", "n/a", "nan", "none", "null"}
 #: With more categories than this (names, say), new rows may well share none with the training rows.
 _MOST_FIXED_CATEGORIES = 50
 
@@ -43,6 +45,8 @@ def match_spelling(values: pd.Series, trained: tuple[Any, ...]) -> Spelling:
     present = [plain(value) for value in values.dropna().unique()]
     strange = [value for value in present if value not in known]
     changes = {value: alike[fold(value)][0] for value in strange if len(alike[fold(value)]) == 1}
+    if any(map(pd.isna, trained)):
+        changes |= {value: np.nan for value in strange if value not in changes and fold(value) in _GAP_WORDS}
     unknown = [value for value in strange if value not in changes]
     if len(unknown) == len(present) > 0 and 0 < len(known) <= _MOST_FIXED_CATEGORIES:
         raise ModelError(

@@ -1,4 +1,6 @@
+import json
 import math
+import shutil
 import sys
 from pathlib import Path
 
@@ -139,3 +141,62 @@ def test_a_real_openai_compatible_server(bind, serving):
         scorer = bind(model, JOBS, None)
         assert_array_equal(scorer.score(JOBS), local > 0.5)
         assert scorer.labels_only
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("llama-server"), reason="needs llama.cpp's llama-server on the PATH")
+def test_a_real_server_with_log_probabilities(bind, serving, tmp_path, monkeypatch):
+    local = load_model(f"transformers:{CHAT_MODEL}", template=TEMPLATE)
+    write_gguf(local.network, local.tokenizer, tmp_path / "model.gguf")
+    command = [
+        shutil.which("llama-server"),
+        "-m",
+        tmp_path / "model.gguf",
+        "--threads",
+        1,
+        "--ctx-size",
+        1024,
+    ]
+    with serving(*command, "--api-key", "test-key") as url:
+        model = load_model("openai:smol", template=TEMPLATE, url=url + "/v1", timeout=200)
+        with pytest.raises(ModelError, match="refused access"):
+            bind(model, JOBS, None).score(JOBS)
+        monkeypatch.setenv("CAUSALFAIR_API_KEY", "test-key")
+        assert_allclose(bind(model, JOBS, None).score(JOBS), bind(local, JOBS, None).score(JOBS), atol=0.005)
+
+
+def write_gguf(network, tokenizer, path):
+    """The same weights in llama.cpp's format."""
+    import gguf
+
+    config, writer = network.config, gguf.GGUFWriter(path, "llama")
+    writer.add_context_length(config.max_position_embeddings)
+    writer.add_embedding_length(config.hidden_size)
+    writer.add_block_count(config.num_hidden_layers)
+    writer.add_feed_forward_length(config.intermediate_size)
+    writer.add_head_count(config.num_attention_heads)
+    writer.add_head_count_kv(config.num_key_value_heads)
+    writer.add_layer_norm_rms_eps(config.rms_norm_eps)
+    writer.add_rope_freq_base(config.rope_parameters["rope_theta"])
+    tokens, added = tokenizer.convert_ids_to_tokens(range(config.vocab_size)), tokenizer.get_added_vocab()
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("smollm")
+    writer.add_token_list(tokens)
+    writer.add_token_types([gguf.TokenType.CONTROL if t in added else gguf.TokenType.NORMAL for t in tokens])
+    writer.add_token_merges(
+        [" ".join(pair) for pair in json.loads(tokenizer.backend_tokenizer.to_str())["model"]["merges"]]
+    )
+    writer.add_eos_token_id(tokenizer.eos_token_id)
+    writer.add_add_bos_token(False)
+    writer.add_chat_template(tokenizer.chat_template)
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config.num_hidden_layers)
+    for name, parameter in network.named_parameters():
+        weights = parameter.detach().numpy()
+        if "q_proj" in name or "k_proj" in name:  # llama.cpp interleaves the two halves of each head
+            halves = weights.reshape(-1, 2, config.head_dim // 2, weights.shape[1])
+            weights = halves.swapaxes(1, 2).reshape(weights.shape)
+        writer.add_tensor(names.get_name(name, try_suffixes=[".weight"]), weights)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()

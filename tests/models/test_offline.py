@@ -28,13 +28,13 @@ def finish(loans, tmp_path):
 
 
 def test_the_scores_equal_the_models(returned, finish, truth):
-    assert_allclose(finish(returned), truth, atol=1e-12)
-    assert_allclose(finish(returned, sep=";", decimal=",", encoding="utf-16"), truth, atol=1e-12)
-    assert_allclose(finish(returned[[ID, "score"]].rename(columns={"score": "p"})), truth, atol=1e-12)
-    assert_allclose(finish(pd.concat([returned, returned[:5]]).assign(note="ok")), truth, atol=1e-12)
-    assert_allclose(finish(returned.assign(p=returned["score"], score=0), "p"), truth, atol=1e-12)
+    assert_allclose(finish(returned), truth, rtol=0, atol=1e-12)
+    assert_allclose(finish(returned, sep=";", decimal=",", encoding="utf-16"), truth, rtol=0, atol=1e-12)
+    assert_allclose(finish(returned[[ID, "score"]].rename(columns={"score": "p"})), truth, rtol=0, atol=1e-12)
+    assert_allclose(finish(pd.concat([returned, returned[:5]]).assign(note="ok")), truth, rtol=0, atol=1e-12)
+    assert_allclose(finish(returned.assign(p=returned["score"], score=0), "p"), truth, rtol=0, atol=1e-12)
     by_class = returned[[ID]].assign(denied=1 - returned["score"], approved=returned["score"])
-    assert_allclose(finish(by_class), truth, atol=1e-12)
+    assert_allclose(finish(by_class), truth, rtol=0, atol=1e-12)
     labels = returned.assign(score=np.where(returned["score"] > 0.5, "approved", "denied"))
     assert_array_equal(finish(labels), truth > 0.5)
 

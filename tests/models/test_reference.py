@@ -29,7 +29,7 @@ def test_noise_is_not_learnt(X):
     assert reference_model("classification").fit(X, noise).predict_proba(X)[:, 1].std() < 0.08
 
 
-def test_any_columns(loans, X):
+def test_any_columns(loans, X, bind):
     odd = X.rename(columns={"pay": 'pay, "net" [€]:'}).assign(
         member=pd.array([True, False, None] * 200, dtype="boolean"),
         town=pd.Categorical(["a", None, "b", "c"] * 150),
@@ -41,6 +41,14 @@ def test_any_columns(loans, X):
     assert_array_equal(model.predict_proba(odd.assign(customer_id=0)[odd.columns[::-1]]), expected)
     unseen, missing = (model.predict_proba(odd.assign(**{"job title": job})) for job in ("pilot", None))
     assert_array_equal(unseen, missing)
+    scorer = bind(model, odd.assign(loan=loans["loan"]))
+    assert set(odd) - set(scorer.features) == {"customer_id", "joined"}
+    assert_array_equal(scorer.score(odd), expected[:, 0])
+
+
+def test_stated_types(loans, X):
+    model = clone(reference_model("classification", types={"pay": "identifier", "loan": "binary"}))
+    assert "pay" not in model.fit(X, loans["loan"]).features_read_
 
 
 def test_weights_and_arrays():

@@ -208,3 +208,19 @@ def test_categories_that_the_model_never_saw(loans, X, bind):
     with pytest.raises(ModelError, match="knows 'sex' as 'Female', 'Male'"):
         bind(model, loans.assign(sex=loans["sex"].str[0]))
     assert "job title: 'cook'" in bind(model, loans.replace("chef", "cook")).notes[0]
+
+
+@pytest.mark.parametrize(("trained", "given"), [("?", np.nan), (np.nan, "None")])
+def test_missing_values_in_the_models_own_way(loans, X, bind, trained, given):
+    steps = [SimpleImputer(missing_values="?", strategy="most_frequent")] if trained == "?" else []
+    model = make_pipeline(*steps, OneHotEncoder(handle_unknown="ignore"), LogisticRegression())
+    rows = X[["job title"]].replace("chef", trained)
+    expected = model.fit(rows, loans["loan"]).predict_proba(rows)[:, 0]
+    data = loans.replace("chef", given)
+    assert_array_equal(bind(model, data).score(data), expected)
+
+
+def test_codes_that_were_numbers_in_training(loans, X, fit, bind):
+    coded = X.assign(sex=np.where(X["sex"] == "Male", 1, 2))
+    model, data = fit(loans["loan"], features=coded), loans.assign(sex=coded["sex"].astype(str))
+    assert_array_equal(bind(model, data).score(data), model.predict_proba(coded)[:, 0])

@@ -7,6 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 from causalfair.errors import ModelError
 from causalfair.models import load_model
@@ -20,10 +25,18 @@ def predicting(function):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("method", ["predict_proba", "predict"])
-def test_a_real_mlflow_server(X, pipeline, truth, bind, serving, tmp_path, monkeypatch, method):
+def test_a_real_mlflow_server(loans, bind, serving, tmp_path, monkeypatch, method):
     monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
     import mlflow.sklearn
 
+    data = loans.assign(pay=loans["pay"].mask(loans["pay"] < 35)).replace({"job title": {"chef": np.nan}})
+    X = data.drop(columns="loan")
+    words = make_pipeline(SimpleImputer(strategy="constant"), OneHotEncoder())
+    encode = make_column_transformer(
+        (words, ["sex", "job title"]), (SimpleImputer(), ["hours-worked", "pay"])
+    )
+    pipeline = make_pipeline(encode, LogisticRegression(max_iter=1000)).fit(X, data["loan"])
+    truth = pipeline.predict_proba(X)[:, 0]
     mlflow.sklearn.save_model(
         pipeline,
         tmp_path / "model",
@@ -34,12 +47,12 @@ def test_a_real_mlflow_server(X, pipeline, truth, bind, serving, tmp_path, monke
     )
     command = [Path(sys.executable).with_name("mlflow"), "models", "serve", "-m", tmp_path / "model"]
     with serving(*command, "--env-manager", "local") as url:
-        scorer = bind(load_model(url, batch_size=250))
-        assert_allclose(scorer.score(X), truth > 0.5 if method == "predict" else truth, atol=1e-12)
+        scorer = bind(load_model(url, batch_size=250), data)
+        assert_allclose(scorer.score(X), truth > 0.5 if method == "predict" else truth, rtol=0, atol=1e-12)
         assert scorer.labels_only == (method == "predict")
-        with pytest.raises(ModelError, match=r"answered 400.*pay") as caught:
-            bind(load_model(url, features=["sex", "job title", "hours-worked"])).score(X)
-        assert "Female" not in str(caught.value)
+        with pytest.raises(ModelError, match=r"answered 400.*missing inputs.*sex") as caught:
+            bind(load_model(url, features=["pay", "job title", "hours-worked"])).score(X)
+        assert "nurse" not in str(caught.value)
 
 
 def test_batches_hold_the_exact_values(loans, bind, fake_server):
