@@ -8,6 +8,7 @@ import sys
 import typer
 
 from causalfair.cli.datasets import datasets
+from causalfair.cli.discover import discover
 from causalfair.errors import CausalFairError
 
 BAD_INPUT = 2
@@ -26,6 +27,7 @@ def _commands() -> None:
     pass
 
 
+app.command()(discover)
 app.command()(datasets)
 
 

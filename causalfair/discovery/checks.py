@@ -218,7 +218,7 @@ def _suggested(
     target: str | None,
     graph: CausalGraph,
 ) -> tuple[Edge, ...]:
-    """One missing edge breaks many claims, so an edge is suggested only if stronger ones do not explain it."""
+    """One missing edge breaks many claims, so each is tested again given the stronger suggestions."""
     dag, suggested = graph.to_networkx(), []
     for claim in claims:
         if not claim.rejected:

@@ -19,6 +19,7 @@ _MISFIT = 0.004  # a lead that the wrong direction can have just because both mo
 _TIE = 2.0  # nats
 _STANDARD_ERRORS = 2.0
 _ROWS = (10_000, 7_000, 5_000, 3_500, 2_500, 1_800, 1_200)
+_ENOUGH_ROWS = 2_500
 _LEAST_WORK, _WORK_PER_COLUMN = 8_000_000, 600_000
 
 
@@ -26,7 +27,7 @@ _LEAST_WORK, _WORK_PER_COLUMN = 8_000_000, 600_000
 class Rival:
     """A structure that fits about as well as the best, reached by reversing `turns` one after another.
 
-    `rows` holds what each row gains in log-likelihood, and `price` what its parameters cost beyond the best's.
+    `rows` holds what each row gains in log-likelihood, and `price` what the further parameters cost.
     """
 
     structure: Structure
@@ -37,6 +38,12 @@ class Rival:
     @property
     def lead(self) -> float:
         return float(self.rows.sum()) - self.price
+
+    @property
+    def doubt(self) -> float:
+        """The lead that chance (by Vuong's test) and misfit can give either structure."""
+        count = len(self.rows)
+        return float(_STANDARD_ERRORS * self.rows.std() * np.sqrt(count) + _MISFIT * count)
 
 
 class Referee:
@@ -57,6 +64,8 @@ class Referee:
         affordable = (n for n in _ROWS if 2 * sum(work_of(n, width) for width in fitted) <= self._budget)
         self._likelihood = Likelihood(bases, next(affordable, _ROWS[-1]))
         self.rows = self._likelihood.rows
+        # On a small share of the rows, it overrules the covariance score only on clear evidence.
+        self._hurried = self.rows < min(score.rows, _ENOUGH_ROWS)
 
     def settle(self) -> tuple[Structure, list[Rival]]:
         """Reverse edges while that helps. Returns the best structure and its close rivals."""
@@ -72,7 +81,9 @@ class Referee:
         """Without the edges that only made up for the covariance score's rough model, weakest first."""
         parents = list(structure.parents)
         limit = self._likelihood.work + self._budget // 3
-        for cause, effect in sorted(structure.arcs, key=lambda arc: self._strength(arc, parents[arc[1]])):
+        for cause, effect in sorted(
+            structure.arcs, key=lambda arc: self._score.strength(arc, parents[arc[1]])
+        ):
             if self._likelihood.work < limit:
                 parents[effect] = self._needed(effect, parents[effect], [cause])
         return Structure(structure.order, tuple(parents))
@@ -81,7 +92,7 @@ class Referee:
         """Walk outward over structures that fit about as well, stopping at the first that fits better."""
         rivals: list[Rival] = []
         opened: set[Arc] = set()
-        strongest_first = sorted(best.arcs, key=lambda arc: -self._strength(arc, best.parents[arc[1]]))
+        strongest_first = sorted(best.arcs, key=lambda arc: -self._score.strength(arc, best.parents[arc[1]]))
         queue: deque[tuple[Structure, tuple[Arc, ...]]] = deque((best, (arc,)) for arc in strongest_first)
         while queue:
             origin, turns = queue.popleft()
@@ -89,7 +100,8 @@ class Referee:
             rival = order and self._compare(best, structure_of(order, self._score), turns)
             if not rival:
                 continue
-            if rival.lead > 1e-3 and frozenset(rival.structure.arcs) not in visited:
+            needed = rival.doubt if self._hurried else 0
+            if rival.lead > needed + 1e-3 and frozenset(rival.structure.arcs) not in visited:
                 return rival.structure, []
             opened.add(turns[-1])
             rivals.append(rival)
@@ -121,20 +133,16 @@ class Referee:
                 price += sign * sum(score.edge_price(effect, cause, self.rows) for cause in parents)
                 more_edges += sign * len(parents)
         rival = Rival(other, turns, rows, price)
-        # Vuong's test. A structure that needs more edges to fit as well is not a tie: it loses on simplicity.
-        doubt = _STANDARD_ERRORS * rows.std() * np.sqrt(self.rows) + _MISFIT * self.rows
-        return rival if rival.lead > -_TIE - (doubt if more_edges <= 0 else 0) else None
-
-    def _strength(self, arc: Arc, parents: Parents) -> float:
-        """What an edge adds to the covariance score, per row."""
-        (cause, effect), family = arc, self._score.family
-        return round((family(effect, parents) - family(effect, set(parents) - {cause})) / self._score.rows, 9)
+        # A structure that needs more edges to fit as well is not a tie: it loses on simplicity.
+        return rival if rival.lead > -_TIE - (rival.doubt if more_edges <= 0 else 0) else None
 
     def _needed(self, effect: int, parents: Parents, suspects: Collection[int]) -> Parents:
         """`parents` without those `suspects` that the likelihood can do without."""
+        if self._hurried:
+            return parents
         gaps = 1 - self._likelihood.complete(parents).mean()
         strengths = {
-            cause: self._strength((cause, effect), parents) for cause in parents if cause in suspects
+            cause: self._score.strength((cause, effect), parents) for cause in parents if cause in suspects
         }
         for cause in sorted(strengths, key=strengths.__getitem__):
             if strengths[cause] > _PLAIN + gaps / 2 or self._constraints.required[cause, effect]:

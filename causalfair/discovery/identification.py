@@ -1,5 +1,6 @@
 """Whether a graph lets the data give an attribute's total effect, by dowhy's identification."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -88,7 +89,11 @@ def identify(graph: GraphLike, protected: str, target: str) -> Identification:
 
 def require_dowhy() -> None:
     try:
-        import dowhy  # noqa: F401
+        with warnings.catch_warnings():
+            warnings.simplefilter(
+                "ignore"
+            )  # its sources hold invalid escapes, which warn when first compiled
+            import dowhy.gcm.falsify  # noqa: F401
     except ImportError as error:
         raise MissingExtraError(
             "This needs dowhy, which runs on Python 3.11 to 3.13. Use one of those."

@@ -6,7 +6,7 @@ skew and unequal spread do not upset the level.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import combinations
 
@@ -14,10 +14,11 @@ import numpy as np
 from scipy.special import chdtrc
 
 from causalfair.data.columns import Encoded
-from causalfair.discovery.features import make_basis, orthonormal
+from causalfair.discovery.features import Basis, indicators, make_basis, orthonormal, pooled_codes
 
 _TESTED_LEVELS = 10
 _GIVEN_LEVELS = 100
+_FEW_VALUES = 20
 _ROWS_PER_TERM = 15
 _WIDEST_PRODUCT = 12
 _MOST_PRODUCTS = 60
@@ -37,9 +38,7 @@ class IndependenceTest:
     def __init__(self, rows: Encoded, unordered: Iterable[str]) -> None:
         unordered = set(unordered)
         self._tested = {name: make_basis(rows[name], name in unordered, _TESTED_LEVELS) for name in rows}
-        self._given = self._tested | {
-            n: make_basis(rows[n], True, _GIVEN_LEVELS) for n in rows if n in unordered
-        }
+        self._given = {name: _as_given(basis) for name, basis in self._tested.items()}
         self._size = len(next(iter(rows.values())))
         self._design = lru_cache(maxsize=8)(self._make_design)
         self._residuals = lru_cache(maxsize=256)(self._make_residuals)
@@ -99,3 +98,14 @@ class IndependenceTest:
         # Their square shows a dependence that is U-shaped, or lies in the spread.
         squares = np.minimum(np.square(residuals).mean(axis=0, keepdims=True), 9)
         return orthonormal(np.vstack([residuals, squares]), design)
+
+
+def _as_given(basis: Basis) -> Basis:
+    """A column that is adjusted for keeps more categories, and if it has few values, a term for each."""
+    if basis.unordered:
+        return make_basis(basis.values, True, _GIVEN_LEVELS)
+    if len(np.unique(basis.values)) > _FEW_VALUES:
+        return basis
+    return replace(
+        basis, curved=orthonormal(indicators(pooled_codes(basis.values, _GIVEN_LEVELS)), basis.linear)
+    )

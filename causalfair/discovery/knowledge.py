@@ -50,6 +50,7 @@ class Constraints:
     eligible: np.ndarray
     required: np.ndarray
     derived: frozenset[int]
+    protected: frozenset[int]
     confounders: tuple[str, ...]
 
 
@@ -81,7 +82,7 @@ class _Precedence:
 
 
 def constrain(names: Sequence[str], knowledge: Knowledge, found: Iterable[Derived] = ()) -> Constraints:
-    """Confounders first, then protected attributes, the rest and the target, unless the user said otherwise."""
+    """Confounders, protected attributes, the rest, the target: that order, unless the user gave another."""
     _check_roles(knowledge)
     order = _stated_order(names, knowledge)
     protected, found = knowledge.protected, list(found)
@@ -120,6 +121,7 @@ def constrain(names: Sequence[str], knowledge: Knowledge, found: Iterable[Derive
         eligible=eligible | required,
         required=required,
         derived=frozenset(order.place[item.column] for item in derived),
+        protected=frozenset(order.place[name] for name in protected),
         confounders=tuple(sorted(confounders)),
     )
 

@@ -1,7 +1,7 @@
 """The likelihood of a column given its parents, row by row, under the kind of model that makes twins.
 
-The covariance score cannot tell a -> b from b -> a unless the effect is curved. This one can where the noise is
-not normal, the spread varies, or a column is a count or a category: the true direction then has a simple
+The covariance score cannot tell a -> b from b -> a unless the effect is curved. This one can where the noise
+is not normal, the spread varies, or a column is a count or a category: the true direction then has a simple
 model and the reverse does not.
 """
 

@@ -27,6 +27,14 @@ class Structure:
     def arcs(self) -> tuple[Arc, ...]:
         return tuple((cause, effect) for effect in self.order for cause in self.parents[effect])
 
+    def without(self, pairs: set[frozenset[int]]) -> "Structure":
+        """With no edge, in either direction, between the columns of these pairs."""
+        parents = (
+            tuple(cause for cause in causes if frozenset((cause, effect)) not in pairs)
+            for effect, causes in enumerate(self.parents)
+        )
+        return Structure(self.order, tuple(parents))
+
 
 def structure_of(order: Sequence[int], score: CovarianceScore) -> Structure:
     parents: list[Parents] = [()] * len(order)

@@ -10,6 +10,9 @@ from causalfair.discovery.features import Basis
 from causalfair.discovery.orders import Arc, Structure, best_order, reversing, structure_of
 from causalfair.discovery.score import CovarianceScore
 
+_EDGES_PER_COLUMN = 2
+_FAINT = 0.02  # in nats per row: a partial correlation of 0.2
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -28,7 +31,8 @@ def order_search(
     referee = Referee(bases, score, best_order(score))
     found, rivals = referee.settle()
     rivals.sort(key=lambda rival: -round(rival.lead, 3))
-    best = referee.thinned(found)
+    best = _readable(referee.thinned(found), score)
+    dropped = {frozenset(arc) for arc in set(found.arcs) - set(best.arcs)}
     resampled = []
     for half in halves:
         # Each half votes on the open directions with its rows' likelihoods; exact ties go by lot.
@@ -39,13 +43,32 @@ def order_search(
     others = [_turned(found, rivals, score), *(rival.structure for rival in rivals)]
     others += [structure_of(structure.order, score) for structure in resampled]
     undecided = {arc for rival in rivals for arc in reversed_in(rival.structure, best)}
-    return Outcome(best, frozenset(undecided), tuple(others), tuple(resampled))
+    return Outcome(
+        best, frozenset(undecided), tuple(other.without(dropped) for other in others), tuple(resampled)
+    )
 
 
 def reversed_in(other: Structure, best: Structure) -> frozenset[Arc]:
     """The edges of `best` whose effect comes before their cause in `other`."""
     place = {column: position for position, column in enumerate(other.order)}
     return frozenset((cause, effect) for cause, effect in best.arcs if place[effect] < place[cause])
+
+
+def _readable(structure: Structure, score: CovarianceScore) -> Structure:
+    """A crowded graph without its faintest edges. Those from a protected attribute always stay.
+
+    In a large real table nearly every pair is dependent, through misfit and hidden causes if not directly.
+    """
+    constraints = score.constraints
+    while len(structure.arcs) > _EDGES_PER_COLUMN * len(structure.order):
+        spare = [
+            a for a in structure.arcs if a[0] not in constraints.protected and not constraints.required[a]
+        ]
+        strengths = {arc: score.strength(arc, structure.parents[arc[1]]) for arc in spare}
+        if min(strengths.values(), default=_FAINT) >= _FAINT:
+            break
+        structure = structure.without({frozenset(min(spare, key=strengths.__getitem__))})
+    return structure
 
 
 def _turned(structure: Structure, rivals: Sequence[Rival], score: CovarianceScore) -> Structure:

@@ -121,8 +121,15 @@ class CovarianceScore:
             self._families[effect, linear] = self.fit(effect, terms)
         return self._families[effect, linear]
 
+    def strength(self, arc: tuple[int, int], parents: Parents) -> float:
+        """What an edge adds to the score of its effect, which has these parents, per row."""
+        cause, effect = arc
+        return round(
+            (self.family(effect, parents) - self.family(effect, set(parents) - {cause})) / self.rows, 9
+        )
+
     def choose(self, effect: int, earlier: int) -> tuple[float, Parents]:
-        """The best parents among the columns in the bit mask `earlier`, with their score (grow, then shrink)."""
+        """The score and the best parents among the columns in the bit mask `earlier`: grow, then shrink."""
         earlier &= self._masks[effect]
         if (effect, earlier) not in self._chosen:
             terms = self._required[effect]

@@ -95,7 +95,7 @@ def hidden_confounding(graph: "CausalGraph", attribute: str, inputs: list[str]) 
 def _on_open_paths(
     dag: nx.DiGraph, starts: Collection[str], ends: Collection[str], given: set[str]
 ) -> set[Edge]:
-    """The hidden pairs on paths between two sets of nodes that `given` leaves open (Lauritzen's criterion)."""
+    """The hidden pairs on the paths between two sets that `given` leaves open (Lauritzen's criterion)."""
     moral = nx.moral_graph(dag.subgraph(ancestry(dag, {*starts, *ends, *given})))
     moral.remove_nodes_from(given)
     start, end = object(), object()

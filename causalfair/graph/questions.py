@@ -63,7 +63,7 @@ def paths(
 def unfair_edges(
     graph: "CausalGraph", protected: list[str], target: str | None, allowed: list[str]
 ) -> set[Edge]:
-    """The edges on a path from an attribute to the target (or to anywhere) that no allowed mediator blocks."""
+    """The edges on a path from an attribute to the target, or to anywhere, with no allowed mediator."""
     dag = graph.to_networkx()
     dag.remove_nodes_from(name for name in allowed if name not in (*protected, target))
     reached = ancestry(dag.reverse(copy=False), protected)

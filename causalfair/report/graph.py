@@ -16,6 +16,7 @@ from matplotlib.patches import FancyBboxPatch, Patch, PathPatch, Polygon
 from matplotlib.path import Path
 from matplotlib.textpath import text_to_path
 
+from causalfair.files import PathLike
 from causalfair.graph import CausalGraph, Edge
 from causalfair.graph.names import Names
 from causalfair.graph.questions import given_roles, unfair_edges
@@ -33,6 +34,7 @@ _COLOURS = {
     "protected": style.ORANGE,
     "confounder": style.BLUE,
     "mediator": style.YELLOW,
+    "possible mediator": style.YELLOW,  # no drawn path leads to it, but a faint one may
     "allowed mediator": style.GREEN,
     "target": style.PURPLE,
     "unrelated": style.GREY,
@@ -67,6 +69,13 @@ def graph_picture(
     return _draw(graph, style.page_axes, protected, target, allowed)
 
 
+@style.styled()
+def save_picture(graph: CausalGraph, path: PathLike, *, protected: Names | None, target: str | None) -> None:
+    figure = graph_picture(graph, protected=protected, target=target).get_figure(root=True)
+    assert figure is not None
+    figure.savefig(path, dpi=130)
+
+
 def graph_html(graph: CausalGraph) -> str:
     """The drawing as an image for a notebook, with what discovery assumed and set aside."""
     ax = graph_picture(graph)
@@ -89,6 +98,10 @@ def _draw(
     accepted = graph.require(allowed)
     roles = graph.roles(attributes, target) if attributes else {target: "target"} if target else {}
     roles |= {name: "allowed mediator" for name in accepted if roles.get(name) == "mediator"}
+    reached = graph.descendants(attributes)
+    roles |= {
+        name: "possible mediator" for name in roles if roles[name] == "mediator" and name not in reached
+    }
     strokes = _strokes(graph, unfair_edges(graph, attributes, target, accepted))
     labels = {name: _label(name) for name in graph.order}
     ends = [Counter(stroke.edge[end] for stroke in strokes) for end in (0, 1)]
@@ -147,7 +160,7 @@ def _text_width(lines: list[str]) -> float:
 def _strokes(graph: CausalGraph, unfair: set[Edge]) -> list[_Stroke]:
     strokes, known = [], graph.evidence
     for edge in graph.edges:
-        width = 0.5 + 1.4 * known.support(edge) ** 2 if known and known.stability else 1.2
+        width = 0.45 + 1.1 * known.support(edge) ** 2 if known and known.stability else 1.2
         dashes = _DASHES if known and edge in known.undecided else "solid"
         strokes.append(_Stroke(edge, style.RED if edge in unfair else style.GREY, width, dashes))
     for pair in graph.hidden:
@@ -177,13 +190,13 @@ def _draw_edge(ax: Axes, stroke: _Stroke, route: list[Point], scale: float) -> N
 
 def _node_colours(role: str | None) -> dict[str, Any]:
     colour = to_rgb(_COLOURS[role]) if role else to_rgb(style.SKY)
-    depth = 0.75 if role == "protected" else 0.3
+    depth = {"protected": 0.75, "mediator": 0.5, "possible mediator": 0.06}.get(role or "", 0.3)
     return {"fc": [1 - depth * (1 - part) for part in colour], "ec": [0.75 * part for part in colour]}
 
 
 def _legend_keys(roles: set[str], strokes: list[_Stroke]) -> list[Patch | Line2D]:
     lines: dict[str, tuple[bool, dict[str, Any]]] = {
-        "path from an attribute": (any(s.colour == style.RED for s in strokes), {"color": style.RED}),
+        "unfair path": (any(s.colour == style.RED for s in strokes), {"color": style.RED}),
         "direction open": (any(s.dashes == _DASHES for s in strokes), {"ls": _DASHES}),
         "thinner: less stable": (len({s.width for s in strokes if not s.two_headed}) > 1, {"lw": 0.6}),
         "hidden common cause": (any(s.two_headed for s in strokes), {"color": style.INK, "ls": _DOTS}),

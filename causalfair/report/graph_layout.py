@@ -18,7 +18,7 @@ Slot = str | tuple[int, int]  # a node, or (edge, layer) for an edge that passes
 Point = tuple[float, float]
 
 _WIDEST_LAYER = 9.0
-_NODE_GAP, _EDGE_GAP = 0.22, 0.09
+_NODE_GAP, _EDGE_GAP = 0.3, 0.12
 _SWEEPS = 12
 
 
