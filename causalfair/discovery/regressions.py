@@ -109,9 +109,10 @@ def _ordered_step(
     above[:, : starts[-1]] = link(np.repeat(cuts, counts[:-1]) - index[: starts[-1]])
     below[:, counts[0] :] = link(np.repeat(cuts, counts[1:]) - index[counts[0] :])
     chance = np.maximum(above[0] - below[0], 1e-10)
-    up, down = above[1] / chance, below[1] / chance
+    weight = (chance > 1e-10) / chance  # a row that the guess all but rules out has no usable derivatives
+    up, down = above[1] * weight, below[1] * weight
     cross = up * down
-    bend_up, bend_down = up * up - above[2] / chance - cross, down * down + below[2] / chance - cross
+    bend_up, bend_down = up * up - above[2] * weight - cross, down * down + below[2] * weight - cross
 
     def at_cuts(upper: np.ndarray, lower: np.ndarray) -> np.ndarray:
         return np.add.reduceat(upper, starts, -1)[..., :-1] + np.add.reduceat(lower, starts, -1)[..., 1:]
