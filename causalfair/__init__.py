@@ -9,13 +9,18 @@ __version__ = "0.1.0"
 _HOMES = {
     "CausalFairError": "errors",
     "CausalGraph": "graph",
+    "FairClassifier": "mitigation.estimators",
+    "FairRegressor": "mitigation.estimators",
     "SCM": "scm",
     "audit": "auditing",
+    "certify_data": "certificate.data_certificate",
     "check_graph": "discovery",
+    "decompose": "evaluation.decomposition",
     "discover": "discovery",
     "group_rates": "evaluation.group_rates",
     "load_model": "models",
     "read_table": "data.reading",
+    "scan_proxies": "evaluation.proxies",
     "write_table": "data.writing",
     "swap": "interventions",
 }

@@ -8,6 +8,7 @@ import sys
 import typer
 
 from causalfair.cli.datasets import datasets
+from causalfair.cli.decompose import decompose
 from causalfair.cli.discover import discover
 from causalfair.errors import CausalFairError
 
@@ -28,6 +29,7 @@ def _commands() -> None:
 
 
 app.command()(discover)
+app.command()(decompose)
 app.command()(datasets)
 
 

@@ -17,13 +17,17 @@ _MOST_NEWTON_STEPS = 25
 
 @dataclass(frozen=True)
 class Trees:
-    """How hard the trees try. `evidence` is the held-out gain that they must show, in standard errors."""
+    """How hard the trees try. `evidence` is the held-out gain that they must show, in standard errors.
+
+    With `alone` they start from the mean, and not from the additive model.
+    """
 
     leaves: int = 12
     rate: float = 0.25
     rounds: int = 120
     patience: int = 4
     evidence: float = 1.5
+    alone: bool = False
 
 
 QUICK_TREES = Trees()
@@ -73,7 +77,10 @@ class Learner:
         seen = self.y[train]
         if self.features.basis.shape[1] == 1 or np.ptp(seen) == 0:
             return np.full(len(wanted), self.centre + self.scale * seen.mean())
-        linear = self._additive(train)[self.features.patterns]
+        if self.trees and self.trees.alone:
+            linear = np.full(len(self.y), logit(seen.mean()) if self.binary else seen.mean())
+        else:
+            linear = self._additive(train)[self.features.patterns]
         link = linear[wanted] + self._correction(linear, train, wanted)
         if self.binary:
             return expit(link)
@@ -124,7 +131,7 @@ class Learner:
         if gain.mean() > (0 if self._helped else trees.evidence * gain.std() / np.sqrt(len(check))):
             self._helped = True
             return shift(wanted)
-        self.trees = trees if self._helped else None
+        self.trees = trees if self._helped or trees.alone else None
         return 0.0
 
     def _loss(self, link: np.ndarray, y: np.ndarray) -> np.ndarray:

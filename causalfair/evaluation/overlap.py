@@ -39,6 +39,13 @@ class Overlap:
         fact = f"{counted} have practically no counterpart in the other group"
         return cls(ok, share, worst, f"{verdict} on {listed(names, most=6)}: {fact}.")
 
+    @classmethod
+    def of_reference(cls, alone: np.ndarray, names: Sequence[str]) -> "Overlap":
+        """For a figure over the reference's people only; `alone` marks those with no counterpart."""
+        share = float(alone.mean())
+        fact = f"{share:.1%} of the reference's rows have practically no counterpart in the group"
+        return cls(share <= _MOST_OF_ALL, share, share, f"On {listed(names, most=4) or 'no column'}, {fact}.")
+
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
@@ -54,3 +61,8 @@ def trimmed(propensity: np.ndarray, in_group: np.ndarray) -> np.ndarray:
     """Propensities kept far enough from 0 and 1 that no single row's weight decides a figure."""
     size = in_group.mean()
     return np.clip(propensity, size * RARE / 2, 1 - (1 - size) * RARE / 2)
+
+
+def unmatched_reference(propensity: np.ndarray, in_group: np.ndarray) -> np.ndarray:
+    """Which of the reference's rows the group cannot be weighted up to, given that weights are trimmed."""
+    return (propensity < trimmed(propensity, in_group))[~in_group]

@@ -9,7 +9,7 @@ from causalfair.evaluation.intervals import Interval, upper_level
 UNDEFINED = Interval(math.nan, math.nan, math.nan)
 
 #: A number of hits, and the number of people that it is out of.
-Count = tuple[int, int]
+Count = tuple[float, float]
 
 
 def share(count: Count, confidence: float) -> Interval:

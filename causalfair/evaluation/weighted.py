@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 #: A group's own spread is blended with that of this many rows of everyone: a few rows can all agree by luck.
-_BORROWED_ROWS = 3
+BORROWED_ROWS = 3
 _GRID = 256
 
 
@@ -35,7 +35,7 @@ class Arm:
         effective = 1 / (self.weights @ self.weights)
         spread = self.weights * (residuals - self.weights @ residuals)
         own = spread @ spread
-        blended = (effective * own + _BORROWED_ROWS * pooled / effective) / (effective + _BORROWED_ROWS)
+        blended = (effective * own + BORROWED_ROWS * pooled / effective) / (effective + BORROWED_ROWS)
         return float(max(blended, pooled / effective if tails else 0) * small_sample_factor(effective) ** 2)
 
     def clipped(self, y: np.ndarray, edges: np.ndarray) -> Iterator[np.ndarray]:

@@ -1,0 +1,1 @@
+"""Policies, verdicts, the JSON format, signing and verifying."""

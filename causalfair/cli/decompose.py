@@ -1,0 +1,69 @@
+"""`causalfair decompose`: split the gap between two groups into its parts."""
+
+from typing import Annotated
+
+from typer import Option
+
+from causalfair.cli import options
+from causalfair.cli.inputs import Source, reads_data, split_names
+
+
+@reads_data("favorable", "reference", "confounders", "graph", required=["protected", "target"])
+def decompose(
+    source: Source,
+    group: Annotated[
+        list[str] | None,
+        Option(
+            "--group", metavar="V", help="The group. Repeat to pool several. Default: all but the reference."
+        ),
+    ] = None,
+    mediators: Annotated[
+        list[str] | None,
+        Option(
+            "--mediators", metavar="A,B", help="Columns that the attribute acts through. Default: the rest."
+        ),
+    ] = None,
+    cut: Annotated[
+        list[float] | None,
+        Option("--cut", metavar="X", help="Where to split a numeric attribute. Default: its median."),
+    ] = None,
+    seed: options.Seed = 0,
+    out: options.Out = None,
+) -> None:
+    """Split a gap in outcomes or scores into direct, indirect and spurious parts.
+
+    It needs no model. The target may be any column of outcomes or scores. With --out, it writes
+    decomposition.json and decomposition.png.
+
+    \b
+    Examples:
+      causalfair decompose adult --drop relationship
+      causalfair decompose pay.csv --protected sex --target salary --group F --confounders age
+    """
+    from causalfair.evaluation import decomposition
+    from causalfair.files import replacing, to_json, write_texts
+
+    paths = [out / f"decomposition.{kind}" for kind in ("json", "png")] if out else []
+    source.guard(*paths)
+    named = split_names(mediators)
+    split = decomposition.decompose(
+        source.data,
+        source.protected,
+        source.target,
+        group=group,
+        reference=source.reference,
+        confounders=source.confounders,
+        mediators=named and [source.table.column(name, "--mediators") for name in named],
+        graph=source.graph,
+        favorable=source.favorable,
+        cuts={source.protected[0]: cut} if cut else None,
+        types=source.types,
+        random_state=seed,
+    )
+    if paths:
+        from causalfair.report.gap_views import save_decomposition_plot
+
+        with replacing(paths[1]) as picture:
+            save_decomposition_plot(split, picture)
+            write_texts({paths[0]: to_json(split.to_dict())})
+    print(f"{split}\n\nWrote {paths[0]} and {paths[1]}" if paths else split)

@@ -1,0 +1,270 @@
+"""A gap between two groups, split into its direct, indirect and spurious parts. It needs no model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from causalfair.data.columns import Column, encode, take
+from causalfair.data.inference import as_frame, as_names, infer_columns, require_columns
+from causalfair.discovery.defaults import default_confounders
+from causalfair.errors import DataError, listed
+from causalfair.evaluation.categories import Categories, Cuts, per_row, protected_categories
+from causalfair.evaluation.gap_parts import Gap
+from causalfair.evaluation.intervals import CONFIDENCE, Interval, upper_level
+from causalfair.evaluation.overlap import Overlap
+from causalfair.graph import as_graph
+from causalfair.models.outcome import resolve_outcome
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+PARTS = ("gap", "direct", "indirect", "spurious")
+_LEAST_ROWS = 10
+
+
+@dataclass(frozen=True, repr=False)
+class Decomposition:
+    """`gap` (the group's mean less the reference's) = `direct` + `indirect` + `spurious`.
+
+    `unidentified` names the parts that the data cannot settle, for lack of overlap. Their values rest on
+    extrapolation, and their intervals span any usual outcome of the people with no counterpart.
+    """
+
+    gap: Interval
+    direct: Interval
+    indirect: Interval
+    spurious: Interval
+    attribute: str
+    group: Any
+    reference: Any
+    outcome: str
+    confounders: list[str]
+    mediators: list[str]
+    overlap: Overlap
+    unidentified: list[str]
+    rows: dict[str, int]
+    notes: list[str]
+    confidence: float
+
+    @property
+    def identified(self) -> bool:
+        return not self.unidentified
+
+    def to_frame(self) -> pd.DataFrame:
+        rows = [vars(getattr(self, part)) | {"identified": part not in self.unidentified} for part in PARTS]
+        return pd.DataFrame(rows, pd.Index(PARTS, name="part"))
+
+    def to_dict(self) -> dict[str, Any]:
+        nested = {name: getattr(self, name).to_dict() for name in (*PARTS, "overlap")}
+        return {"format": 1, "identified": self.identified, **vars(self), **nested}
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The gap and its parts, with their intervals."""
+        from causalfair.report.gap_views import plot_decomposition
+
+        return plot_decomposition(self, ax)
+
+    def __repr__(self) -> str:
+        from causalfair.report.gap_views import decomposition_view
+
+        return decomposition_view(self).text()
+
+    def _repr_html_(self) -> str:
+        from causalfair.report.gap_views import decomposition_view
+
+        return decomposition_view(self).html()
+
+
+def decompose(
+    data: Any,
+    protected: str | Sequence[str],
+    target: str | None = None,
+    *,
+    group: Any = None,
+    reference: Any = None,
+    confounders: Sequence[str] | None = None,
+    mediators: Sequence[str] | None = None,
+    graph: Any = None,
+    scores: Any = None,
+    favorable: Any = None,
+    cuts: Cuts | None = None,
+    types: Mapping[str, str] | None = None,
+    confidence: float = CONFIDENCE,
+    random_state: int = 0,
+) -> Decomposition:
+    """Split the gap in an outcome or a score into direct, indirect and spurious parts.
+
+    Parameters
+    ----------
+    data : DataFrame
+    protected : str
+    target : str
+        The outcome: its mean if it holds numbers, or else the share with the `favorable` value.
+    group, reference : value or list of values, optional
+        The reference is by default the largest group, and the group everyone else.
+    confounders : list of str, optional
+        Columns that the attribute cannot change. By default, those plainly set at birth.
+    mediators : list of str, optional
+        Columns through which the attribute may act. By default, all the others.
+    graph : CausalGraph, edge list or networkx graph, optional
+        Gives both roles. The outcome's own descendants are left out.
+    scores : column name or array, optional
+        Split the gap in these instead. The target is then only kept out of the mediators.
+    cuts : dict, optional
+        Where to split a numeric attribute, as in `{"age": 40}`. By default at its median.
+
+    Examples
+    --------
+    >>> data = pd.DataFrame({"sex": list("FM") * 50, "pay": [40, 50, 42, 52] * 25})
+    >>> split = decompose(data, "sex", "pay", group="F", confounders=[])
+    >>> split.gap.value, split.indirect.value
+    (-10.0, 0.0)
+    """
+    data = as_frame(data)
+    upper_level(confidence)
+    attributes = protected_categories(data, protected, cuts)
+    if len(attributes) > 1:
+        raise DataError(f"A gap is split for one attribute at a time. Choose one of {listed(attributes)}.")
+    [(attribute, groups)] = attributes.items()
+    y, outcome = _outcome(data, target, scores, favorable)
+    ends = [name for name in (target, scores if isinstance(scores, str) else None) if name is not None]
+    if attribute in ends:
+        raise DataError(f"{attribute!r} cannot be both the attribute and the outcome. Name another column.")
+    copies = [] if scores is None else [name for name in data.columns if np.array_equal(data[name], y)]
+    columns = infer_columns(data, types)
+    held, moved, notes = _roles(data, columns, attribute, ends + copies, confounders, mediators, graph)
+    (group, in_group), (reference, in_reference) = _sides(groups, attribute, group, reference)
+    known = ~np.isnan(y)
+    used = np.flatnonzero((in_group | in_reference) & known)
+    rows = {
+        "read": len(data),
+        "group": int((in_group & known).sum()),
+        "reference": int((in_reference & known).sum()),
+        "unknown_group": int((groups.codes < 0).sum()),
+        "other_groups": int(((groups.codes >= 0) & ~in_group & ~in_reference).sum()),
+        "unknown_outcome": int(((in_group | in_reference) & ~known).sum()),
+    }
+    if min(rows["group"], rows["reference"]) < _LEAST_ROWS:
+        raise DataError(
+            f"Splitting a gap takes {_LEAST_ROWS} rows with an outcome on each side; {group!r} has "
+            f"{rows['group']} and {reference!r} has {rows['reference']}. Pool groups by listing several."
+        )
+    encoded = take(encode(data, {name: columns[name] for name in held + moved}), used)
+    gap = Gap(encoded, columns, in_group[used], y[used], random_state)
+    parts, overlap, unidentified, warnings = _split(gap, held, moved, confidence)
+    described = attribute, group, reference, outcome, held, moved
+    return Decomposition(*parts, *described, overlap, unidentified, rows, warnings + notes, confidence)
+
+
+def _split(
+    gap: Gap, held: list[str], moved: list[str], confidence: float
+) -> tuple[tuple[Interval, Interval, Interval, Interval], Overlap, list[str], list[str]]:
+    group, reference = gap.observed(gap.in_group), gap.observed(~gap.in_group)
+    confounded = gap.matched(held) if held else group
+    mediated = gap.matched(held + moved) if moved else confounded
+    ends = (group, reference), (mediated, reference), (confounded, mediated), (group, confounded)
+    total, direct, indirect, spurious = (gap.difference(a, b, confidence) for a, b in ends)
+    unidentified = [
+        part
+        for part, (a, b) in zip(PARTS, ends, strict=True)
+        if a is not b and not (a.overlap.ok and b.overlap.ok)
+    ]
+    overlap = mediated.overlap if confounded.overlap.ok else confounded.overlap
+    warnings = []
+    if unidentified:
+        culprits = gap.giveaways(held + moved)
+        blame = f"{listed(culprits)} all but gives" if culprits else "Together the columns all but give"
+        warnings.append(
+            f"The split is not identified. {overlap} {blame} the group away. "
+            "Leave out such columns or merge their values; a mediator left out counts as direct."
+        )
+    return (total, direct, indirect, spurious), overlap, unidentified, warnings
+
+
+def _outcome(data: pd.DataFrame, target: str | None, scores: Any, favorable: Any) -> tuple[np.ndarray, str]:
+    require_columns(data, as_names(target), "the target")
+    if scores is not None:
+        values = per_row(data, scores, "scores")
+    elif target is None:
+        raise DataError("Say which gap to split: give target= or scores=.")
+    else:
+        values = data[target]
+        if favorable is not None or pd.api.types.infer_dtype(values.dropna().tolist()[:1000]) == "string":
+            outcome = resolve_outcome(data, target, favorable)
+            return np.asarray(outcome.labels(data)), f"share with {target} = {outcome.favorable}"
+    return Column(str(values.name), "continuous").encode(values), f"mean of {values.name}"
+
+
+def _sides(groups: Categories, attribute: str, group: Any, reference: Any) -> list[tuple[Any, np.ndarray]]:
+    """The name and the rows of the group, and of the reference."""
+
+    def codes(given: Any) -> list[int]:
+        values = [] if given is None else given if pd.api.types.is_list_like(given) else [given]
+        return sorted({groups.code_of(value, attribute) for value in values})
+
+    own, other, sizes = codes(group), codes(reference), groups.sizes()
+    free = [code for code in np.argsort(-sizes, kind="stable").tolist() if code not in own + other]
+    other = other or free[:1]
+    own = own or [code for code in free if code not in other]
+    if not own or not other or set(own) & set(other):
+        raise DataError(f"The group and the reference must be different values of {listed(groups.labels)}.")
+    names = [[groups.labels[code] for code in side] for side in (own, other)]
+    return [
+        (labels[0] if len(labels) == 1 else " or ".join(map(str, labels)), np.isin(groups.codes, side))
+        for labels, side in zip(names, (own, other), strict=True)
+    ]
+
+
+def _roles(
+    data: pd.DataFrame,
+    columns: Mapping[str, Column],
+    attribute: str,
+    outcomes: list[str],
+    confounders: Sequence[str] | None,
+    mediators: Sequence[str] | None,
+    graph: Any,
+) -> tuple[list[str], list[str], list[str]]:
+    """The confounders, the mediators, and notes on the choices made for the user."""
+    held, moved, notes = as_names(confounders), as_names(mediators), []
+    _check_named(data, columns, held, moved, [attribute, *outcomes])
+    free = [name for name in columns if name not in (attribute, *outcomes, *held, *moved)]
+    if graph is not None:
+        graph = as_graph(graph)
+        require_columns(data, graph.nodes, "it is in the graph")
+        after, later = graph.descendants(attribute), graph.descendants(set(outcomes) & set(graph.nodes))
+        usable = [name for name in free if name in graph.nodes and name not in later]
+        held += [name for name in usable if name not in after and confounders is None]
+        moved += [name for name in usable if name in after and mediators is None]
+    else:
+        if confounders is None:
+            held = default_confounders(free, [attribute])
+            notes.append(
+                "No confounders were named, so they were chosen by their names. Data cannot tell a confounder "
+                "from a mediator: name them with confounders= (--confounders)."
+            )
+        if mediators is None:
+            moved = [name for name in free if name not in held]
+    held, moved = ([name for name in names if not columns[name].inert] for names in (held, moved))
+    if left := [name for name in free if name not in held + moved and mediators is None]:
+        notes.append(f"Not used: {listed(left)}.")
+    return held, moved, notes
+
+
+def _check_named(
+    data: pd.DataFrame, columns: Mapping[str, Column], held: list[str], moved: list[str], taken: list[str]
+) -> None:
+    require_columns(data, held, "a confounder")
+    require_columns(data, moved, "a mediator")
+    for name in held + moved:
+        if name in taken or (name in held and name in moved):
+            raise DataError(
+                f"{name!r} has two roles. A column is the attribute, the outcome, a confounder or a mediator."
+            )
+        if columns[name].inert and columns[name].kind != "constant":
+            raise DataError(
+                f"{name!r} has the type {columns[name].kind!r}, which cannot be adjusted for. Turn it into "
+                "numbers or categories, or set its type with types= (--type)."
+            )
