@@ -82,15 +82,20 @@ class ScoreFile(Model):
 
     def __init__(self, path: Path, output: str | None = None) -> None:
         self.name, self.output = path.name, output
-        table = read_table(path).data
+        table = read_table(path).data.rename(columns=lambda name: ID if fold(name) == ID else name)
         if ID not in table.columns:
             raise ModelError(
                 f"{self.name} has no column {ID!r}, so its scores cannot be tied to rows. "
                 "Add the scores to the file of rows that the audit wrote, keeping that column."
             )
-        self.table = table.set_index(ID)
+        self.table = table.dropna(subset=ID).set_index(ID)
 
     def answer(self, inputs: pd.DataFrame, categories: Categories) -> pd.DataFrame:
+        # A database may have changed the case of the names.
+        written = {fold(name): name for name in inputs.columns if name not in self.table.columns}
+        self.table = self.table.rename(
+            columns=lambda name: name if name in inputs else written.get(fold(name), name)
+        )
         ids, columns = row_ids(inputs), self._score_columns(inputs.columns)
         returned = self._one_per_id(columns)
         positions = returned.index.get_indexer(ids)
@@ -121,7 +126,7 @@ class ScoreFile(Model):
             if self.output not in self.table.columns:
                 raise ModelError(f"{self.name} has no {self.output!r}. {suggest(self.output, self.table)}")
             return [self.output]
-        new = [name for name in self.table.columns if name not in {column.strip() for column in inputs}]
+        new = [name for name in self.table.columns if name not in inputs]
         if not new:
             raise ModelError(f"{self.name} has no scores. Add them as a new column, such as {SCORE!r}.")
         return [name for name in new if name.casefold() == SCORE][:1] or new

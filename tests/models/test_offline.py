@@ -33,6 +33,7 @@ def test_the_scores_equal_the_models(returned, finish, truth):
     assert_allclose(finish(returned[[ID, "score"]].rename(columns={"score": "p"})), truth, rtol=0, atol=1e-12)
     assert_allclose(finish(pd.concat([returned, returned[:5]]).assign(note="ok")), truth, rtol=0, atol=1e-12)
     assert_allclose(finish(returned.assign(p=returned["score"], score=0), "p"), truth, rtol=0, atol=1e-12)
+    assert_allclose(finish(returned.rename(columns=str.upper)), truth, rtol=0, atol=1e-12)
     by_class = returned[[ID]].assign(denied=1 - returned["score"], approved=returned["score"])
     assert_allclose(finish(by_class), truth, rtol=0, atol=1e-12)
     labels = returned.assign(score=np.where(returned["score"] > 0.5, "approved", "denied"))
@@ -42,6 +43,7 @@ def test_the_scores_equal_the_models(returned, finish, truth):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
+        (lambda rows: rows.assign(**{ID: rows[ID].mask(rows.index < 2)}), "lacks 2 of"),
         (lambda rows: rows[3:], "lacks 3 of the 600 rows"),
         (lambda rows: rows.drop(columns=ID), "no column 'causalfair_id'"),
         (lambda rows: rows.drop(columns="score"), "has no scores"),
