@@ -1,4 +1,5 @@
 import sqlite3
+import threading
 
 import numpy as np
 import pandas as pd
@@ -11,13 +12,16 @@ from causalfair.models.identity import row_ids
 
 
 class Paid:
+    counting = threading.Lock()
+
     def __init__(self, fails_after=np.inf, scale=100):
         self.rows, self.fails_after, self.scale = 0, fails_after, scale
 
     def __call__(self, rows):
         if self.rows >= self.fails_after:
             raise ConnectionError("down")
-        self.rows += len(rows)
+        with self.counting:
+            self.rows += len(rows)
         return rows["pay"] / self.scale
 
 
