@@ -7,10 +7,12 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that importing the package costs nothing.
 _HOMES = {
+    "AuditResult": "auditing",
     "CausalFairError": "errors",
     "CausalGraph": "graph",
     "FairClassifier": "mitigation.estimators",
     "FairRegressor": "mitigation.estimators",
+    "Repair": "interventions.repair",
     "SCM": "scm",
     "audit": "auditing",
     "certify_data": "certificate.data_certificate",
@@ -22,6 +24,7 @@ _HOMES = {
     "read_table": "data.reading",
     "scan_proxies": "evaluation.proxies",
     "write_table": "data.writing",
+    "plan_audit": "auditing",
     "swap": "interventions",
 }
 

@@ -1,6 +1,8 @@
 """Running independent pieces of work side by side, and showing their progress."""
 
+import sys
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -19,6 +21,7 @@ Result = TypeVar("Result")
 Listener = Callable[[str, int, int], None]
 
 _MOST_DEFAULT_THREADS = 4  # the pieces hold Python's lock about a quarter of the time
+_QUIET_SECONDS = 2
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 _worker = threading.local()
 
@@ -71,3 +74,40 @@ def _native_pools() -> ThreadpoolController:
     import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be found)
 
     return ThreadpoolController()
+
+
+def announce(sentence: str) -> None:
+    """Say something that the user should know before the work goes on."""
+    print(sentence, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def showing_progress(*, in_logs: bool = False) -> Iterator[None]:
+    """Once the block has run for a moment, keep one line on stderr that says how far it is.
+
+    Outside a terminal or notebook it is silent; with `in_logs` it prints a line for each step there.
+    """
+    live = sys.stderr.isatty() or "ipykernel" in sys.modules
+    if _listener.get() is not None or not (live or in_logs):
+        yield
+        return
+    started, shown = time.monotonic(), ""
+
+    def show(step: str, done: int, total: int) -> None:
+        nonlocal shown
+        line = f"{step}: {done} of {total}" if live and total > 1 else f"{step}..."
+        if time.monotonic() - started > _QUIET_SECONDS and line != shown:
+            print(
+                f"\r{line:{len(shown)}}" if live else line,
+                end="" if live else "\n",
+                file=sys.stderr,
+                flush=True,
+            )
+            shown = line
+
+    try:
+        with reporting_to(show):
+            yield
+    finally:
+        if live and shown:
+            print(f"\r{'':{len(shown)}}\r", end="", file=sys.stderr, flush=True)

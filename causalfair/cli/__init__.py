@@ -7,9 +7,11 @@ import sys
 
 import typer
 
+from causalfair.cli.audit import audit
 from causalfair.cli.datasets import datasets
 from causalfair.cli.decompose import decompose
 from causalfair.cli.discover import discover
+from causalfair.cli.twins import twins
 from causalfair.errors import CausalFairError
 
 BAD_INPUT = 2
@@ -28,6 +30,8 @@ def _commands() -> None:
     pass
 
 
+app.command()(audit)
+app.command()(twins)
 app.command()(discover)
 app.command()(decompose)
 app.command()(datasets)

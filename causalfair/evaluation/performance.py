@@ -105,3 +105,10 @@ def _share_bounds(value: float, error: float, rows: int, confidence: float) -> t
         return max(value - reach, 0.0), min(value + reach, 1.0)
     reach = ndtri(level) * error / (value * (1 - value))
     return min(value, expit(logit(value) - reach)), max(value, expit(logit(value) + reach))
+
+
+def backwards_auc(scores: np.ndarray, labels: np.ndarray) -> float | None:
+    """The AUC, if it is clearly under 0.5: then the scores or the favourable outcome are the wrong way round."""
+    known = ~(np.isnan(scores) | np.isnan(labels))
+    area, error = auc(scores[known], labels[known] == 1)
+    return area if area + 3 * max(error, 0.5 / math.sqrt(max(known.sum(), 1))) < 0.5 else None

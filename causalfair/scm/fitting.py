@@ -12,6 +12,7 @@ from causalfair.scm.mechanisms import Mechanism
 from causalfair.scm.noise import Noise, balanced_order
 from causalfair.scm.selection import Parents
 from causalfair.scm.structure import find_ties, possible_parents
+from causalfair.scm.support import class_codes
 from causalfair.scm.terms import factors_of
 from causalfair.work import in_threads
 
@@ -26,12 +27,17 @@ def fitting_order(
     rows: Encoded, columns: Mapping[str, Column], attributes: Collection[str], seed: int
 ) -> np.ndarray:
     """The rows to fit on, ordered so that every prefix is a sample that keeps the small groups whole."""
-    n = len(next(iter(rows.values())))
-    strata = np.zeros(n, dtype=np.int64)
-    for name in attributes:
-        if levels := len(columns[name].levels):
-            strata = strata * (levels + 1) + np.nan_to_num(rows[name], nan=levels).astype(np.int64)
-    return balanced_order(strata, Noise(seed, np.arange(n)).of("fitting"))[:MOST_ROWS]
+    strata = strata_of(rows, columns, attributes)
+    return balanced_order(strata, Noise(seed, np.arange(len(strata))).of("fitting"))[:MOST_ROWS]
+
+
+def strata_of(rows: Encoded, columns: Mapping[str, Column], attributes: Collection[str]) -> np.ndarray:
+    """A code for each combination of the attributes' categories."""
+    strata = np.zeros(len(next(iter(rows.values()))), dtype=np.int64)
+    for name in sorted(attributes):
+        if columns[name].levels:
+            strata = strata * (len(columns[name].levels) + 1) + class_codes(rows[name], columns[name])
+    return strata
 
 
 def fit_equations(

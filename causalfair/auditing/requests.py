@@ -1,0 +1,104 @@
+"""The rows that an audit needs scored: real people, and people with some values changed."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from causalfair.data.columns import Column, Encoded, differs
+from causalfair.models import Scorer
+from causalfair.scm.model import decode
+from causalfair.work import tracked
+
+_BATCH_CELLS = 2_000_000
+_PROBE_ROWS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """The people at `rows` of the sample, with new `values`. `slots` says where their scores belong."""
+
+    slots: np.ndarray
+    rows: np.ndarray
+    values: Encoded = field(default_factory=dict)
+
+    @classmethod
+    def for_changes(
+        cls, new: Encoded, old: Encoded, factual: Encoded, rows: np.ndarray, start: int = 0
+    ) -> "Request":
+        """Only the people for whom `new` differs from `old`, whose scores are known already."""
+        changed = np.zeros(len(rows), dtype=bool)
+        for name, values in new.items():
+            if values is not old[name]:
+                changed |= differs(values, old[name])
+        values = {name: column[changed] for name, column in new.items() if column is not factual[name]}
+        return cls(start + np.flatnonzero(changed), rows[changed], values)
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The people who get twins: their `positions` in the table, their rows, and those rows encoded."""
+
+    positions: np.ndarray
+    frame: pd.DataFrame
+    rows: Encoded
+    columns: Mapping[str, Column]
+
+    def frame_of(self, requests: Sequence[Request]) -> pd.DataFrame:
+        names = dict.fromkeys(name for request in requests for name in request.values)
+        values = {
+            name: np.concatenate(
+                [r.values[name] if name in r.values else self.rows[name][r.rows] for r in requests]
+            )
+            for name in names
+        }
+        people = self.frame.iloc[np.concatenate([request.rows for request in requests])]
+        return decode(people.reset_index(drop=True), values, self.columns)
+
+    def batches(self, requests: Iterable[Request]) -> Iterator[list[Request]]:
+        """The requests in a few large lots."""
+        lot: list[Request] = []
+        size = 0
+        for request in requests:
+            lot.append(request)
+            size += len(request.rows)
+            if size >= batch_rows(self.frame):
+                yield lot
+                lot, size = [], 0
+        if lot:
+            yield lot
+
+
+def batch_rows(frame: pd.DataFrame) -> int:
+    return max(_BATCH_CELLS // frame.shape[1], 1000)
+
+
+def score_requests(scorer: Scorer, sample: Sample, requests: Iterable[Request]) -> dict[Request, np.ndarray]:
+    answers: dict[Request, np.ndarray] = {}
+    lots = list(sample.batches(requests))
+    for lot in tracked(lots, "Scoring twins", len(lots)):
+        ends = np.cumsum([len(request.rows) for request in lot])
+        answers.update(zip(lot, np.split(scorer.score(sample.frame_of(lot)), ends[:-1]), strict=True))
+    return answers
+
+
+def probe_frames(
+    frame: pd.DataFrame, names: Sequence[str], seed: int, most: int = _PROBE_ROWS
+) -> list[pd.DataFrame]:
+    """Some people, and then for each column the same people with one another's values in it."""
+    if not names:
+        return []
+    people = frame.iloc[np.random.default_rng(seed).choice(len(frame), min(len(frame), most), replace=False)]
+    people = people.reset_index(drop=True)
+    donors = np.roll(np.arange(len(people)), 1)
+    return [people, *(people.assign(**{name: people[name].array.take(donors)}) for name in names)]
+
+
+def columns_read(scorer: Scorer, names: Sequence[str], frames: Sequence[pd.DataFrame]) -> list[str]:
+    """Which of the columns that `probe_frames` exchanged make a difference to the scores."""
+    if not names:
+        return []
+    own, *others = np.split(scorer.score(pd.concat(frames, ignore_index=True)), len(frames))
+    same = (np.allclose(own, other, rtol=1e-9, atol=1e-12, equal_nan=True) for other in others)
+    return [name for name, unread in zip(names, same, strict=True) if not unread]

@@ -1,0 +1,240 @@
+"""`audit`, and its three steps: plan the rows, score them, summarise."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from causalfair.auditing.planning import Plan, plan_rows
+from causalfair.auditing.refits import Refits, refit
+from causalfair.auditing.requests import columns_read, probe_frames
+from causalfair.auditing.result import AuditResult
+from causalfair.auditing.scoring import score_plan
+from causalfair.auditing.settings import Names, Points, Settings
+from causalfair.auditing.study import Study, set_up
+from causalfair.auditing.summary import Origin, summarise
+from causalfair.data.inference import as_frame
+from causalfair.data.reading import Table
+from causalfair.errors import ModelError
+from causalfair.files import PathLike
+from causalfair.graph import GraphLike
+from causalfair.models import Outcome, Scorer, as_scorer, resolve_outcome
+from causalfair.models.held_out import train_on_half
+from causalfair.models.offline import read_scores, write_rows_to_score
+from causalfair.work import announce, showing_progress
+
+_FEWEST_BUDGETED_ROWS = 20
+
+
+def audit(
+    model: Any,
+    data: pd.DataFrame,
+    protected: Names,
+    target: str | None = None,
+    *,
+    favorable: Any = None,
+    reference: Any = None,
+    graph: GraphLike | None = None,
+    confounders: Names | None = None,
+    allowed: Names = (),
+    cuts: Points | None = None,
+    compare: Points | None = None,
+    intersections: bool = True,
+    threshold: float | None = None,
+    types: Mapping[str, str] | None = None,
+    draws: int | None = None,
+    max_rows: int | None = None,
+    plausible_graphs: int = 3,
+    random_state: int | None = 0,
+    n_jobs: int | None = None,
+) -> AuditResult:
+    """Would the model have decided differently, had a person's protected attribute been different?
+
+    Parameters
+    ----------
+    model
+        A fitted estimator or Pipeline, a function from a DataFrame of features to the favourable outcome's
+        scores, or what `load_model` returns. It is never refitted. With None, a reference model is trained
+        on half of the rows and audited on the others.
+    data
+        A row for each person. It is not changed.
+    protected
+        One column or several.
+    target
+        The column of real outcomes, for 1-AUC and error rates.
+    favorable
+        The outcome that people want, where the values do not make that clear.
+    reference
+        The group that the others are compared with, or one for each attribute by name. Default: the largest.
+    graph
+        The causal graph. By default it is discovered.
+    confounders
+        The columns that no protected attribute can change; `[]` says that there are none. With neither
+        these nor a graph, they are guessed from the columns' names, and the result says so first.
+    allowed
+        Mediators whose influence is accepted. It is reported apart, and left out of the figures.
+    cuts, compare
+        For a numeric attribute: the upper ends of its bands, or two values to set everybody to. With
+        several attributes, by name. By default it is cut at its median.
+    intersections
+        Whether several attributes are also audited together.
+    threshold
+        The least score that is a favourable decision. Default: 0.5, or for a regressor above the median.
+    types
+        Column types to override, such as ``{"zip": "nominal"}``.
+    draws
+        Twins for each person, where discrete columns leave them open. Default: up to 16, fewer for many rows.
+    max_rows
+        Score only a random sample of this many people, frugally: for slow or paid models.
+    plausible_graphs
+        How many of a discovered graph's alternatives the figures are also computed under.
+    random_state
+        The same seed gives the same result.
+    n_jobs
+        Threads to use; by default up to four. It changes no figure.
+
+    Returns
+    -------
+    AuditResult
+
+    Examples
+    --------
+    >>> import causalfair as cf
+    >>> world = cf.datasets.make_world("linear", 2000)
+    >>> result = cf.audit(world.score, world.data, protected="attribute", target="y", confounders=[])
+    >>> result.effect(method="swap").mae.value, result.effect().mae.low > 0.05
+    (0.0, True)
+    """
+    data, origin, types = _opened(data, types)
+    settings = Settings.of(
+        data,
+        protected=protected,
+        target=target,
+        reference=reference,
+        confounders=confounders,
+        allowed=allowed,
+        cuts=cuts,
+        compare=compare,
+        intersections=intersections,
+        threshold=threshold,
+        types=types,
+        draws=draws,
+        max_rows=max_rows,
+        plausible_graphs=plausible_graphs,
+        random_state=random_state,
+    )
+    outcome = resolve_outcome(data, target, favorable, model)
+    if model is None:
+        model, data, origin = _with_reference_model(data, outcome, settings, origin)
+    scorer = as_scorer(model, data, outcome)
+    with showing_progress():
+        study = set_up(
+            data, settings, graph, lambda names: _read(scorer, data, names, settings), n_jobs=n_jobs
+        )
+        plan = _within_budget(study, refit(study, n_jobs), scorer, n_jobs)
+        return summarise(plan, score_plan(plan, scorer, outcome), scorer, outcome, origin, n_jobs)
+
+
+@dataclass(frozen=True, eq=False)
+class AuditPlan:
+    """An audit that waits for its scores."""
+
+    _plan: Plan
+    _favorable: Any
+    _origin: Origin
+    _n_jobs: int | None
+
+    def write_rows(self, path: PathLike) -> int:
+        """Write the distinct rows to score, each with an id. Returns their number."""
+        return write_rows_to_score(self._plan.rows(), path, target=self._plan.study.settings.target)
+
+    def finish(self, scores: PathLike, *, column: str | None = None) -> AuditResult:
+        """Finish from that file with a column of scores added; `column` names it if there are several."""
+        study = self._plan.study
+        outcome = resolve_outcome(study.data, study.settings.target, self._favorable)
+        scorer = read_scores(scores, study.data, outcome, column)
+        with showing_progress():
+            scored = score_plan(self._plan, scorer, outcome)
+            return summarise(self._plan, scored, scorer, outcome, self._origin, self._n_jobs)
+
+
+def plan_audit(
+    data: pd.DataFrame,
+    protected: Names,
+    target: str | None = None,
+    *,
+    favorable: Any = None,
+    graph: GraphLike | None = None,
+    types: Mapping[str, str] | None = None,
+    n_jobs: int | None = None,
+    **options: Any,
+) -> AuditPlan:
+    """Start the audit of a model that cannot be called. The options are those of `audit`.
+
+    The same data, options and seed give the same plan, so it can be made again when the scores come back.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import causalfair as cf
+    >>> world, path = cf.datasets.make_world("linear", 300), pathlib.Path(tempfile.mkdtemp(), "rows.csv")
+    >>> plan = cf.plan_audit(world.data, "attribute", "y", confounders=[], max_rows=200)
+    >>> _ = plan.write_rows(path)
+    >>> pd.read_csv(path).assign(score=world.score).to_csv(path, index=False)
+    >>> plan.finish(path).effect(method="swap").mae.value < 1e-9
+    True
+    """
+    data, origin, types = _opened(data, types)
+    settings = Settings.of(data, protected=protected, target=target, types=types, **options)
+    resolve_outcome(data, target, favorable)  # an unclear outcome is asked for before any row is scored
+    with showing_progress():
+        study = set_up(data, settings, graph, lambda names: names, n_jobs=n_jobs)
+        plan = plan_rows(study, refit(study, n_jobs), settings.max_rows, n_jobs)
+    return AuditPlan(plan, favorable, origin, n_jobs)
+
+
+def _opened(data: Any, types: Mapping[str, str] | None) -> tuple[pd.DataFrame, Origin, dict[str, str]]:
+    """The rows, where they came from, and the stated types. A `Table` brings what reading did."""
+    frame = as_frame(data)
+    if not isinstance(data, Table):
+        return frame, Origin(len(frame)), dict(types or {})
+    set_aside = {reason: len(lines) for reason, lines in data.set_aside.items()}
+    return frame, Origin(data.rows_read, set_aside, tuple(data.notes)), {**data.types, **(types or {})}
+
+
+def _with_reference_model(
+    data: pd.DataFrame, outcome: Outcome, settings: Settings, origin: Origin
+) -> tuple[Any, pd.DataFrame, Origin]:
+    model, unseen = train_on_half(
+        data, outcome, settings.protected, types=settings.types, seed=settings.random_state
+    )
+    set_aside = {**origin.set_aside, "trained the reference model": len(data) - len(unseen)}
+    return model, data.iloc[unseen], replace(origin, set_aside=set_aside, reference_model=True)
+
+
+def _read(scorer: Scorer, data: pd.DataFrame, names: list[str], settings: Settings) -> list[str]:
+    """Which of these columns the model reads. A function does not say, so it is tried."""
+    if scorer.features is not None or scorer.costly:
+        return [name for name in names if scorer.features is None or name in scorer.features]
+    return columns_read(scorer, names, probe_frames(data, names, settings.random_state, most=5000))
+
+
+def _within_budget(study: Study, refits: Refits, scorer: Scorer, n_jobs: int | None) -> Plan:
+    """The fullest plan that a costly model's budget pays for. Its cost is stated before any call."""
+    max_rows, budget = study.settings.max_rows, scorer.budget
+    while True:
+        plan = plan_rows(study, refits, max_rows, n_jobs)
+        if not scorer.costly:
+            return plan
+        calls, people = scorer.count_calls(plan.rows()), len(plan.scored)
+        if budget is None or calls <= budget:
+            announce(f"The model will be asked about {calls:,} rows, for {people:,} people.")
+            return plan
+        if people <= _FEWEST_BUDGETED_ROWS and max_rows is not None:
+            raise ModelError(
+                f"A budget of {budget:,} rows is too small: {people} people need {calls:,}. "
+                "Raise budget= (--budget)."
+            )
+        max_rows = min(people, budget) if max_rows is None else int(0.97 * people * budget / calls)
+        max_rows = max(max_rows, _FEWEST_BUDGETED_ROWS)

@@ -1,0 +1,163 @@
+"""Setting an audit up: the groups, the graph, the people and the fitted SCM. No model is called here."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import pandas as pd
+
+from causalfair.auditing.settings import Settings
+from causalfair.data.columns import Column, Encoded, encode, match_value
+from causalfair.data.inference import infer_columns, require_columns
+from causalfair.data.limits import MOST_GROUPS, check_groups
+from causalfair.discovery import discover
+from causalfair.errors import DataError, GraphError, listed, suggest
+from causalfair.graph import CausalGraph, GraphLike, as_graph
+from causalfair.interventions.groups import Grouping, Split, split_attribute
+from causalfair.scm import SCM
+from causalfair.scm.model import require_settable
+from causalfair.work import tracked
+
+#: Which of these columns the model reads.
+Reads = Callable[[list[str]], list[str]]
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """`attributes` holds the protected columns of every row of `data`, encoded. `graph` has the target."""
+
+    data: pd.DataFrame
+    settings: Settings
+    columns: dict[str, Column]
+    attributes: Encoded
+    groupings: list[Grouping]
+    graph: CausalGraph
+    scm: SCM
+    notes: list[str]
+
+    def moved(self, grouping: Grouping) -> list[str]:
+        """The columns that the attributes can change, allowed mediators included."""
+        return self.scm.equations_.descendants(grouping.attributes)
+
+    def confounders(self, grouping: Grouping) -> list[str]:
+        """The modelled columns that the attributes cannot change."""
+        others = {*self.moved(grouping), *grouping.attributes}
+        return [name for name in self.scm.equations_.parents if name not in others]
+
+
+def set_up(
+    data: pd.DataFrame,
+    settings: Settings,
+    graph: GraphLike | None,
+    reads: Reads,
+    *,
+    scm: SCM | None = None,
+    n_jobs: int | None = None,
+) -> Study:
+    """With `scm`, that stored model is used as it is, instead of a new fit."""
+    columns = {**infer_columns(data, settings.types), **(scm.columns_ if scm else {})}
+    for name in settings.protected:
+        if columns[name].kind == "identifier":
+            check_groups(name, data[name].nunique())
+        require_settable(columns[name])
+    attributes = encode(data, {name: columns[name] for name in settings.protected})
+    groupings, notes = _groupings(settings, columns, attributes)
+    if graph is None:
+        for _ in tracked([None], "Discovering the graph", 1):
+            graph = _discovered(data, settings)
+    assert graph is not None
+    graph = as_graph(graph)
+    _check_graph(graph, data, settings, columns, reads)
+    if scm is None:
+        scm = SCM(
+            without_idle_target(graph, settings.target),
+            types={name: column.kind for name, column in columns.items()},
+            attributes=settings.protected,
+            random_state=settings.random_state,
+            n_jobs=n_jobs,
+        ).fit(data)
+    if idle := set(settings.allowed) - set(scm.equations_.descendants(settings.protected)):
+        raise DataError(
+            f"No protected attribute can change {listed(sorted(idle))}, so it is held fixed anyway. "
+            "Allow only mediators."
+        )
+    return Study(data, settings, columns, attributes, groupings, graph, scm, notes)
+
+
+def without_idle_target(graph: CausalGraph, target: str | None) -> CausalGraph:
+    """The target needs a mechanism only if it causes a feature."""
+    idle = target is not None and target in graph and not graph.possible_descendants(target)
+    return graph.without([target]) if idle and target else graph
+
+
+def _discovered(data: pd.DataFrame, settings: Settings) -> CausalGraph:
+    return discover(
+        data,
+        settings.protected,
+        settings.target,
+        settings.confounders and [name for name in settings.confounders if name not in settings.protected],
+        types=settings.types,
+        random_state=settings.random_state,
+    )
+
+
+def _check_graph(
+    graph: CausalGraph, data: pd.DataFrame, settings: Settings, columns: dict[str, Column], reads: Reads
+) -> None:
+    require_columns(data, graph.without([settings.target or ""]).order, "named in the graph")
+    for name in settings.protected:
+        if name not in graph:
+            raise GraphError(
+                f"The graph does not hold the protected attribute {name!r}. Add it, with the columns that it "
+                f"affects. {suggest(name, graph.order)}"
+            )
+    moved = graph.possible_descendants(settings.protected) - set(settings.protected)
+    if clash := moved.intersection(settings.confounders or ()):
+        raise GraphError(
+            f"{listed(sorted(clash))} is named as a confounder, but in the graph a protected attribute "
+            "changes it. Correct the graph, or leave out the confounders."
+        )
+    left_out = [n for n, c in columns.items() if n not in graph and not c.inert and n != settings.target]
+    if missing := reads(left_out):
+        raise GraphError(
+            f"The model reads {listed(missing)}, which the graph leaves out, so a twin's value is unknown. "
+            "Add each to the graph: with edges from its causes, or as a node with none to hold it fixed."
+        )
+
+
+def _groupings(
+    settings: Settings, columns: dict[str, Column], attributes: Encoded
+) -> tuple[list[Grouping], list[str]]:
+    splits = [
+        split_attribute(columns[name], values, settings.cuts.get(name), settings.compare.get(name))
+        for name, values in attributes.items()
+    ]
+    references = _references(settings.reference, splits)
+    groupings = [Grouping.of([split], attributes, references) for split in splits]
+    notes = [
+        f"{split.name} is a number, so it was cut at its median, {split.points[0]:g}. Set other cut points "
+        "with cuts= (--cuts), or two values with compare= (--compare)."
+        for split in splits
+        if split.kind == "bands" and split.name not in settings.cuts
+    ]
+    sizes = sorted({2, len(splits)} - {1}) if settings.intersections else []
+    for parts in (parts for size in sizes for parts in combinations(splits, size)):
+        crossed = Grouping.of(parts, attributes, references)
+        if 2 <= len(crossed.sizes) <= MOST_GROUPS:
+            groupings.append(crossed)
+        else:
+            notes.append(
+                f"{crossed.name} has {len(crossed.sizes)} groups and was not audited: "
+                f"2 to {MOST_GROUPS} can be."
+            )
+    return groupings, notes
+
+
+def _references(reference: Any, splits: Collection[Split]) -> dict[str, Any]:
+    """A lone value is the reference of whichever attributes have it."""
+    if reference is None or isinstance(reference, dict):
+        return reference or {}
+    names = " or ".join(split.name for split in splits)
+    value = match_value(reference, [label for split in splits for label in split.labels], names)
+    return {split.name: value for split in splits if value in split.labels}
