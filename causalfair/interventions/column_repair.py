@@ -82,7 +82,7 @@ class ColumnRepair:
         there = _has_rank(column, values)
         if column.unordered or not there.any():
             return cls(column, known, classes, None)
-        discrete = column.kind != "continuous" or _looks_discrete(values[there])
+        _, discrete = ladder_of(column, values)
         numbers = _Quantiles.fit(values[there], members[there], len(known), discrete)
         return cls(column, known, classes, numbers)
 
@@ -195,6 +195,9 @@ def _classes(column: Column, values: np.ndarray) -> np.ndarray:
     return np.where((values == UNSEEN) & bool(column.levels), -1, np.isnan(values))
 
 
-def _looks_discrete(values: np.ndarray) -> bool:
-    """Whole or rounded numbers, which a value in between would give away as repaired."""
-    return bool((values == values.round()).all()) or len(np.unique(values)) <= len(values) / 2
+def ladder_of(column: Column, values: np.ndarray) -> tuple[np.ndarray, bool]:
+    """The distinct values, and whether they are whole or rounded, so that one in between would be invalid."""
+    values = values[_has_rank(column, values)]
+    ladder = np.unique(values)
+    rounded = bool((ladder == ladder.round()).all()) or len(ladder) <= len(values) / 2
+    return ladder, rounded or column.kind != "continuous"

@@ -1,0 +1,1 @@
+"""Fair estimators, and their comparison."""

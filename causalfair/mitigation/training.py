@@ -1,0 +1,100 @@
+"""What the remedies learn from. Each costly part is made once, so that several remedies can share it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from causalfair.data.columns import Encoded, take
+from causalfair.errors import ModelError
+from causalfair.interventions.populations import Population
+from causalfair.mitigation.learners import Given, Predictor, Trained
+from causalfair.scm.model import decode
+
+_MOST_PAIRS = 24_000
+_PAIRS_PER_PERSON = 12
+_LEAST_CELL = 60
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """People, by row number, each with one twin in another group.
+
+    `cells` numbers the pairs by the two groups. Those too few to measure on their own share a number.
+    """
+
+    people: np.ndarray
+    twins: Encoded
+    cells: np.ndarray
+
+    def means(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self.cells, values) / np.bincount(self.cells)
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """`y` holds numbers, or positions in `classes`."""
+
+    population: Population
+    y: np.ndarray | None
+    classes: np.ndarray | None
+    estimator: Any = None
+    prefit: bool = False
+    #: What each method has made of these rows; it serves every strength.
+    made: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def unfair(self) -> Predictor:
+        """The model with no remedy."""
+        frame = self.population.data
+        return Given.of(self.estimator, frame, self.classes) if self.prefit else self.train(frame)
+
+    @cached_property
+    def unfair_scores(self) -> np.ndarray:
+        return self.unfair.scores(self.population.data)
+
+    def train(self, frame: pd.DataFrame) -> Trained:
+        if self.prefit or self.y is None:
+            raise ModelError(
+                "This method trains the estimator on other features, so it cannot wrap a fitted model. "
+                "Use the method 'auto', 'twins', 'swaps' or 'invariant', or give an estimator to train."
+            )
+        classifies = self.classes is not None
+        y = self.y if self.classes is None else self._labels(self.classes)
+        return Trained.fit(self.estimator, frame, y, classifies, self.population.seed)
+
+    def _labels(self, classes: np.ndarray) -> Any:
+        """An estimator gets the real labels only if it may name them: XGBoost takes nothing but positions."""
+        settings: Mapping[str, Any] = {} if self.estimator is None else self.estimator.get_params()
+        names_labels = any(isinstance(settings[name], Mapping) for name in settings if "class_weight" in name)
+        return classes[self.y] if names_labels else self.y
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        """Small groups get more than their share of the pairs, since the worst group decides a verdict."""
+        population, rng = self.population, np.random.default_rng([self.population.seed, 1])
+        members, count = population.groups.members(population.rows), len(population.groups)
+        size = min(_MOST_PAIRS, _PAIRS_PER_PERSON * len(members))
+        weights = np.bincount(members)[members] ** -0.5
+        people = rng.choice(len(members), size, p=weights / weights.sum())
+        races = np.sqrt(population.groups.shares) / rng.exponential(size=(size, count))
+        others = np.where(members[people, None] == np.arange(count), -1, races).argmax(axis=1)
+        chosen = population.equations.people(
+            take(population.rows, people), population.seed + 1, np.arange(size)
+        )
+        twins = chosen.twins(population.groups.setting(others), held=population.held)
+        cells = members[people] * count + others
+        cells = np.where(np.bincount(cells)[cells] < _LEAST_CELL, -1, cells)
+        return Pairs(people, twins, np.unique(cells, return_inverse=True)[1])
+
+    def twin_frames(self, count: int) -> Iterable[pd.DataFrame]:
+        """The people of the first `count` pairs, and their twins, as tables."""
+        population, first = self.population, slice(count)
+        people = population.data.iloc[self.pairs.people[first]]
+        changed = {
+            name: self.pairs.twins[name][first] for name in (*population.attributes, *population.moved)
+        }
+        return people, decode(people, changed, population.columns)
