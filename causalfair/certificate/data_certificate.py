@@ -1,4 +1,4 @@
-"""The data certificate of Feldman et al. (2015): features that hide a group allow no disparate impact on it."""
+"""Feldman et al.'s data certificate: features that hide a group allow no disparate impact on it."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -168,7 +168,7 @@ def certify_data(
     for name, value in (("least_rate", least_rate), ("least_ratio", least_ratio)):
         if value is not None and not 0 < value < 1:
             raise DataError(f"{name} must lie between 0 and 1, not {value}.")
-    attributes = protected_categories(data, protected, cuts)
+    attributes = protected_categories(data, protected, cuts, types)
     clues = Clues.of(data, attributes, target, features, types)
     outcome = None if target is None else resolve_outcome(data, target, favorable)
     labels = outcome.labels(data) if outcome and outcome.task == "classification" else None
@@ -279,7 +279,7 @@ class _Trial:
 
 
 def _halved(marks: np.ndarray) -> Count:
-    """Folds train each other's classifiers, which near chance doubles the variance: a row counts as half."""
+    """Folds train each other's classifiers, which can double the variance, so a row counts as half."""
     return marks.sum() / 2, len(marks) / 2
 
 

@@ -6,14 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from causalfair.data.columns import Column, match_value, plain
+from causalfair.data.columns import match_value
 from causalfair.data.inference import as_names, infer_column, require_columns
 from causalfair.errors import DataError, listed, suggest
+from causalfair.interventions.groups import split_attribute
 
-_MOST_NUMBERED_GROUPS = 12
-_MOST_GROUPS = 300
-
-Cuts = Mapping[str, Sequence[float] | float]
+Cuts = Mapping[str, Sequence[float] | float] | Sequence[float] | float
 
 
 class Categories(NamedTuple):
@@ -37,54 +35,35 @@ class Categories(NamedTuple):
 
 
 def protected_categories(
-    data: pd.DataFrame, protected: str | Sequence[str], cuts: Cuts | None = None
+    data: pd.DataFrame,
+    protected: str | Sequence[str],
+    cuts: Cuts | None = None,
+    types: Mapping[str, str] | None = None,
 ) -> dict[str, Categories]:
-    """The groups of each attribute. A numeric one is split at its `cuts`, or else at its median."""
-    names, cuts = as_names(protected), cuts or {}
+    """The groups of each attribute, as an audit forms them."""
+    names, cuts = as_names(protected), {} if cuts is None else cuts
     if not names:
         raise DataError(f"Name a protected attribute. The columns are {listed(data.columns, 40)}.")
     require_columns(data, names, "a protected attribute")
     if not isinstance(cuts, Mapping):
-        raise DataError(f"cuts maps a column to its cut points, as in cuts={{{names[0]!r}: [25, 60]}}.")
+        if len(names) > 1:
+            raise DataError("Say which attribute cuts is for, as in cuts={'age': [25, 60]}.")
+        cuts = {names[0]: cuts}
     for name in cuts:
         if name not in names:
             raise DataError(f"cuts names {name!r}, which is not protected here. {suggest(name, names)}")
-    return {name: _categories(data[name], cuts.get(name)) for name in names}
+    return {name: _categories(data[name], cuts.get(name), (types or {}).get(name)) for name in names}
 
 
-def _categories(values: pd.Series, cuts: Sequence[float] | float | None) -> Categories:
-    name = str(values.name)
-    measured = pd.api.types.is_numeric_dtype(values) and infer_column(values).kind != "nominal"
-    if cuts is not None or (measured and values.nunique() > _MOST_NUMBERED_GROUPS):
-        found = _bands(Column(name, "continuous").encode(values), cuts)
-    else:
-        codes, seen = pd.factorize(values)
-        labels = [plain(value) for value in seen]
-        sizes = np.bincount(codes[codes >= 0])
-        order = sorted(range(len(labels)), key=lambda code: (-sizes[code], str(labels[code])))
-        found = Categories(
-            np.append(np.argsort(order), -1)[codes].astype(np.intp), [labels[c] for c in order]
-        )
-    if np.count_nonzero(found.sizes()) < 2:
-        raise DataError(f"{name!r} has fewer than two groups, so there is nothing to compare. Name another.")
-    if len(found.labels) > _MOST_GROUPS:
-        raise DataError(
-            f"{name!r} has {len(found.labels):,} values, too many to be groups. Merge them first."
-        )
-    return found
-
-
-def _bands(numbers: np.ndarray, cuts: Sequence[float] | float | None) -> Categories:
-    if cuts is None:
-        above_least = numbers[numbers > np.nanmin(numbers)]
-        cuts = max(float(np.nanmedian(numbers)), above_least.min())
-    edges = np.unique(np.asarray(cuts, dtype=float))
-    if not len(edges) or not np.isfinite(edges).all():
-        raise DataError(f"Cut points must be one or more finite numbers, not {cuts}.")
-    shown = [f"{edge:.10g}" for edge in edges]
-    inner = [f"{shown[i]} to under {shown[i + 1]}" for i in range(len(shown) - 1)]
-    codes = np.where(np.isnan(numbers), -1, np.searchsorted(edges, numbers, "right"))
-    return Categories(codes, [f"under {shown[0]}", *inner, f"{shown[-1]} or more"])
+def _categories(values: pd.Series, cuts: Sequence[float] | float | None, kind: str | None) -> Categories:
+    column = infer_column(values, kind)
+    if column.inert:  # the user says that it holds groups, however few rows each has
+        column = infer_column(values, "continuous" if pd.api.types.is_numeric_dtype(values) else "nominal")
+    if column.unordered and cuts is not None and pd.api.types.is_numeric_dtype(values):
+        column = infer_column(values, "continuous")
+    encoded = column.encode(values)
+    split = split_attribute(column, encoded, None if cuts is None else np.atleast_1d(cuts).tolist(), None)
+    return Categories(split.codes(encoded), split.labels)
 
 
 def per_row(data: pd.DataFrame, given: Any, role: str) -> pd.Series:

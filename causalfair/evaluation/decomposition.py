@@ -1,5 +1,6 @@
 """A gap between two groups, split into its direct, indirect and spurious parts. It needs no model."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -9,10 +10,10 @@ import pandas as pd
 
 from causalfair.data.columns import Column, encode, take
 from causalfair.data.inference import as_frame, as_names, infer_columns, require_columns
-from causalfair.discovery.defaults import default_confounders
 from causalfair.errors import DataError, listed
 from causalfair.evaluation.categories import Categories, Cuts, per_row, protected_categories
 from causalfair.evaluation.gap_parts import Gap
+from causalfair.evaluation.gap_roles import GapRoles, assign_roles
 from causalfair.evaluation.intervals import CONFIDENCE, Interval, upper_level
 from causalfair.evaluation.overlap import Overlap
 from causalfair.graph import as_graph
@@ -29,8 +30,9 @@ _LEAST_ROWS = 10
 class Decomposition:
     """`gap` (the group's mean less the reference's) = `direct` + `indirect` + `spurious`.
 
-    `unidentified` names the parts that the data cannot settle, for lack of overlap. Their values rest on
-    extrapolation, and their intervals span any usual outcome of the people with no counterpart.
+    `unidentified` names the parts that the data cannot settle, and whose values are not to be trusted.
+    Where overlap is lacking, their intervals span any usual outcome of the people with no counterpart. Where
+    the graph declares a hidden common cause, they have no bounds.
     """
 
     gap: Interval
@@ -125,7 +127,7 @@ def decompose(
     """
     data = as_frame(data)
     upper_level(confidence)
-    attributes = protected_categories(data, protected, cuts)
+    attributes = protected_categories(data, protected, cuts, types)
     if len(attributes) > 1:
         raise DataError(f"A gap is split for one attribute at a time. Choose one of {listed(attributes)}.")
     [(attribute, groups)] = attributes.items()
@@ -133,9 +135,11 @@ def decompose(
     ends = [name for name in (target, scores if isinstance(scores, str) else None) if name is not None]
     if attribute in ends:
         raise DataError(f"{attribute!r} cannot be both the attribute and the outcome. Name another column.")
-    copies = [] if scores is None else [name for name in data.columns if np.array_equal(data[name], y)]
+    copies = [] if scores is None else _copies(data.drop(columns=attribute), y, as_names(mediators))
     columns = infer_columns(data, types)
-    held, moved, notes = _roles(data, columns, attribute, ends + copies, confounders, mediators, graph)
+    split_column, graph = target if scores is None else None, None if graph is None else as_graph(graph)
+    roles = assign_roles(data, columns, attribute, split_column, ends + copies, confounders, mediators, graph)
+    held, moved = roles.confounders, roles.mediators
     (group, in_group), (reference, in_reference) = _sides(groups, attribute, group, reference)
     known = ~np.isnan(y)
     used = np.flatnonzero((in_group | in_reference) & known)
@@ -154,19 +158,21 @@ def decompose(
         )
     encoded = take(encode(data, {name: columns[name] for name in held + moved}), used)
     gap = Gap(encoded, columns, in_group[used], y[used], random_state)
-    parts, overlap, unidentified, warnings = _split(gap, held, moved, confidence)
+    parts, overlap, unidentified, warnings = _split(gap, roles, confidence)
     described = attribute, group, reference, outcome, held, moved
-    return Decomposition(*parts, *described, overlap, unidentified, rows, warnings + notes, confidence)
+    return Decomposition(*parts, *described, overlap, unidentified, rows, warnings + roles.notes, confidence)
 
 
 def _split(
-    gap: Gap, held: list[str], moved: list[str], confidence: float
+    gap: Gap, roles: GapRoles, confidence: float
 ) -> tuple[tuple[Interval, Interval, Interval, Interval], Overlap, list[str], list[str]]:
+    held, moved = roles.confounders, roles.mediators
     group, reference = gap.observed(gap.in_group), gap.observed(~gap.in_group)
     confounded = gap.matched(held) if held else group
     mediated = gap.matched(held + moved) if moved else confounded
     ends = (group, reference), (mediated, reference), (confounded, mediated), (group, confounded)
-    total, direct, indirect, spurious = (gap.difference(a, b, confidence) for a, b in ends)
+    found = {part: gap.difference(a, b, confidence) for part, (a, b) in zip(PARTS, ends, strict=True)}
+    found |= {part: Interval(found[part].value, -math.inf, math.inf) for part in roles.spoiled}
     unidentified = [
         part
         for part, (a, b) in zip(PARTS, ends, strict=True)
@@ -181,7 +187,19 @@ def _split(
             f"The split is not identified. {overlap} {blame} the group away. "
             "Leave out such columns or merge their values; a mediator left out counts as direct."
         )
+    total, direct, indirect, spurious = found.values()
+    unidentified = [part for part in PARTS if part in unidentified + roles.spoiled]
     return (total, direct, indirect, spurious), overlap, unidentified, warnings
+
+
+def _copies(data: pd.DataFrame, scores: np.ndarray, mediators: list[str]) -> list[str]:
+    """The columns that hold the scores themselves, unless they are named as mediators."""
+    numbers = data.select_dtypes(["number", "bool"]).drop(columns=mediators, errors="ignore")
+    return [
+        name
+        for name, values in numbers.items()
+        if np.array_equal(values.to_numpy(dtype=float, na_value=np.nan), scores, equal_nan=True)
+    ]
 
 
 def _outcome(data: pd.DataFrame, target: str | None, scores: Any, favorable: Any) -> tuple[np.ndarray, str]:
@@ -211,60 +229,10 @@ def _sides(groups: Categories, attribute: str, group: Any, reference: Any) -> li
     own = own or [code for code in free if code not in other]
     if not own or not other or set(own) & set(other):
         raise DataError(f"The group and the reference must be different values of {listed(groups.labels)}.")
-    names = [[groups.labels[code] for code in side] for side in (own, other)]
-    return [
-        (labels[0] if len(labels) == 1 else " or ".join(map(str, labels)), np.isin(groups.codes, side))
-        for labels, side in zip(names, (own, other), strict=True)
+    names: list[Any] = [
+        groups.labels[side[0]] if len(side) == 1 else " or ".join(str(groups.labels[code]) for code in side)
+        for side in (own, other)
     ]
-
-
-def _roles(
-    data: pd.DataFrame,
-    columns: Mapping[str, Column],
-    attribute: str,
-    outcomes: list[str],
-    confounders: Sequence[str] | None,
-    mediators: Sequence[str] | None,
-    graph: Any,
-) -> tuple[list[str], list[str], list[str]]:
-    """The confounders, the mediators, and notes on the choices made for the user."""
-    held, moved, notes = as_names(confounders), as_names(mediators), []
-    _check_named(data, columns, held, moved, [attribute, *outcomes])
-    free = [name for name in columns if name not in (attribute, *outcomes, *held, *moved)]
-    if graph is not None:
-        graph = as_graph(graph)
-        require_columns(data, graph.nodes, "it is in the graph")
-        after, later = graph.descendants(attribute), graph.descendants(set(outcomes) & set(graph.nodes))
-        usable = [name for name in free if name in graph.nodes and name not in later]
-        held += [name for name in usable if name not in after and confounders is None]
-        moved += [name for name in usable if name in after and mediators is None]
-    else:
-        if confounders is None:
-            held = default_confounders(free, [attribute])
-            notes.append(
-                "No confounders were named, so they were chosen by their names. Data cannot tell a confounder "
-                "from a mediator: name them with confounders= (--confounders)."
-            )
-        if mediators is None:
-            moved = [name for name in free if name not in held]
-    held, moved = ([name for name in names if not columns[name].inert] for names in (held, moved))
-    if left := [name for name in free if name not in held + moved and mediators is None]:
-        notes.append(f"Not used: {listed(left)}.")
-    return held, moved, notes
-
-
-def _check_named(
-    data: pd.DataFrame, columns: Mapping[str, Column], held: list[str], moved: list[str], taken: list[str]
-) -> None:
-    require_columns(data, held, "a confounder")
-    require_columns(data, moved, "a mediator")
-    for name in held + moved:
-        if name in taken or (name in held and name in moved):
-            raise DataError(
-                f"{name!r} has two roles. A column is the attribute, the outcome, a confounder or a mediator."
-            )
-        if columns[name].inert and columns[name].kind != "constant":
-            raise DataError(
-                f"{name!r} has the type {columns[name].kind!r}, which cannot be adjusted for. Turn it into "
-                "numbers or categories, or set its type with types= (--type)."
-            )
+    if len(own) > 2 and len(own) + len(other) == len(sizes):
+        names[0] = f"other than {names[1]}"
+    return [(name, np.isin(groups.codes, side)) for name, side in zip(names, (own, other), strict=True)]

@@ -49,11 +49,14 @@ class AdjustedEffect:
         return Interval.normal(self.value, self.error, confidence)
 
     def wasserstein_low(self, confidence: float = CONFIDENCE) -> float:
-        """A lower bound on W1, and so on the counterfactual MAE under every SCM."""
+        """A lower bound on W1, and so on the counterfactual MAE under every SCM.
+
+        Like the low end of a two-sided interval, it errs in at most (1 - confidence) / 2 of samples.
+        """
         # With G the error of the CDFs' difference and s its standard error, the estimate exceeds W1 by at
         # most ∫|G| ≤ sqrt(∫s · ∫G²/s). That quadratic form has no heavier a tail than one squared normal,
         # at any confidence over 0.785 (Székely and Bakirov 2003). So the bound covers the bias too.
-        reach = float(ndtri(max(upper_level(confidence), upper_level(0.8))))
+        reach = float(ndtri(upper_level(max(upper_level(confidence), 0.8))))
         by_cdfs = self.wasserstein - reach * self.wasserstein_error
         return max(0.0, by_cdfs, abs(self.value) - reach * self.error)
 

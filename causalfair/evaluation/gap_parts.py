@@ -13,6 +13,8 @@ from causalfair.evaluation.nuisance import Learner, cross_fit, make_folds
 from causalfair.evaluation.overlap import Overlap, trimmed, unmatched_reference
 from causalfair.evaluation.weighted import BORROWED_ROWS, Arm, small_sample_factor
 
+_MANY_ROWS = 10_000
+
 
 @dataclass(frozen=True, eq=False)
 class Mean:
@@ -48,9 +50,12 @@ class Gap:
         On the confounders that is ψ(0,1,1), and with the mediators too ψ(0,0,1).
         """
         in_group, y, reference = self.in_group, self.y, ~self.in_group
-        features, folds = Features.of(self.rows, self.columns, names, len(y)), make_folds(in_group, self.seed)
-        propensity = cross_fit(features, in_group.astype(float), folds, seed=self.seed)
-        fitted = cross_fit(features, y, folds, among=in_group, seed=self.seed)
+        features, marks = Features.of(self.rows, self.columns, names, len(y)), in_group.astype(float)
+        # Averaging over several splits into folds keeps the seed from showing in a small table's figures.
+        splits = [make_folds(in_group, self.seed + i) for i in range(3 if len(y) < _MANY_ROWS else 1)]
+        propensity = np.mean([cross_fit(features, marks, folds, seed=self.seed) for folds in splits], axis=0)
+        fits = [cross_fit(features, y, folds, among=in_group, seed=self.seed) for folds in splits]
+        fitted = np.mean(fits, axis=0)
         arm = Arm.of(in_group, 1 / trimmed(propensity, in_group) - 1, fitted)
         residuals, predicted = (y - fitted)[in_group], fitted[reference]
         influence = np.empty(len(y))

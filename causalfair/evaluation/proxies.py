@@ -142,7 +142,7 @@ def scan_proxies(
     upper_level(confidence)
     if pairs < 0:
         raise DataError(f"pairs cannot be {pairs}. Give 0 to scan single features only.")
-    attributes = protected_categories(data, protected, cuts)
+    attributes = protected_categories(data, protected, cuts, types)
     clues = Clues.of(data, attributes, target, features, types)
     cells = {name: Cells.of(clues.columns[name], clues.rows[name]) for name in sorted(clues.columns)}
     proxies, too_small = [], {}

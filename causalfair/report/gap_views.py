@@ -45,7 +45,7 @@ def decomposition_view(split: Decomposition) -> View:
             ),
             f"Confounders: {', '.join(split.confounders) or 'none'}. "
             f"Mediators: {', '.join(split.mediators) or 'none'}. "
-            "The parts are causal only if no common cause of the attribute, mediators and outcome is missing.",
+            "The parts are causal only if no confounder is missing.",
         ]
     )
 
