@@ -1,0 +1,230 @@
+"""Importances read from inside a model, by original column: a linear model's weights, and trees' splits."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import logit
+
+from causalfair.data.columns import Column, differs
+from causalfair.evaluation.ranking.study import Sample, Study
+from causalfair.models.adapters import _steps
+from causalfair.models.base import blaming_the_model
+from causalfair.models.inputs import Inputs
+
+_MOST_LEVELS = 100
+
+#: A tree's node: the encoded column that it splits on, its samples, and its children. None is a leaf.
+Node = tuple[int, float, list["Node | None"]]
+
+
+@dataclass(frozen=True)
+class Opened:
+    """A model's last step, the sample as that step sees it, and the encoded columns of each feature."""
+
+    step: Any
+    matrix: Any
+    spans: dict[str, np.ndarray]
+
+
+def coefficients(sample: Sample, read: Sequence[str]) -> tuple[dict[str, float], dict[str, Any]]:
+    """The standard deviation of each feature's term in a linear model: for a number, |coefficient| × s.d.
+
+    Any other model is first copied by a linear one, on the log-odds if it is a classifier.
+    """
+    weights = _linear_weights(sample.study)
+    if weights is None:
+        matrix, spans, weights, fit = _linear_surrogate(sample, read)
+        details = {"source": "linear surrogate", "r_squared": fit}
+    else:
+        opened = _open(sample)
+        matrix, spans, details = opened.matrix, opened.spans, {"source": "model"}
+    terms = {name: matrix[:, span] @ weights[span] for name, span in spans.items()}
+    sizes = {name: float(np.std(terms[name])) if name in terms else 0.0 for name in sample.study.features}
+    slopes = {
+        name: float(np.polyfit(x[~np.isnan(x)], term[~np.isnan(x)], 1)[0])
+        for name, term in terms.items()
+        if _is_number(sample.study.columns[name]) and np.nanstd(np.append(x := sample.rows[name], x[:1])) > 0
+    }
+    return sizes, details | {"slopes": slopes}
+
+
+def tree_shares(sample: Sample, read: Sequence[str]) -> tuple[dict[str, dict[str, float]], dict[str, Any]]:
+    """Huang et al.'s importance: the share of samples that pass a split on a column, averaged over trees.
+
+    It is summed over a feature's encoded columns, and also divided by their number. Any other model is
+    first copied by boosted trees.
+    """
+    study = sample.study
+    step = _steps(study.scorer.model)[-1]
+    if trees := list(_trees(step)):
+        spans, source = _open(sample).spans, "model"
+    else:
+        trees, spans = _tree_surrogate(sample, read)
+        source = "tree surrogate"
+    shares = np.zeros(1 + max((int(span.max(initial=0)) for span in spans.values()), default=0))
+    for root in filter(None, trees):
+        for column, samples in _first_splits(root):
+            if column < len(shares):
+                shares[column] += samples / root[1] / len(trees)
+    figures = {name: {"trees": 0.0, "trees_normalised": 0.0} for name in study.features}
+    for name, span in spans.items():
+        if len(span):
+            figures[name] = {
+                "trees": float(shares[span].sum()),
+                "trees_normalised": float(shares[span].mean()),
+            }
+    return figures, {"source": source, "widths": {name: len(span) for name, span in spans.items()}}
+
+
+def _is_number(column: Column) -> bool:
+    return not (column.inert or column.levels)
+
+
+def _linear_weights(study: Study) -> np.ndarray | None:
+    """The weights toward the favourable outcome, if the last step is linear and has one set of them."""
+    step = _steps(study.scorer.model)[-1]
+    weights = getattr(step, "coef_", None)
+    if weights is None or not hasattr(study.scorer, "adapter"):
+        return None
+    weights = np.atleast_2d(weights.toarray() if sparse.issparse(weights) else weights)
+    classes = list(getattr(step, "classes_", ()))
+    sign = -1 if classes and classes[0] == study.outcome.favorable else 1
+    return sign * weights[0] if len(weights) == 1 else None
+
+
+def _open(sample: Sample) -> Opened:
+    """Find each feature's encoded columns by seeing which move when it changes: names would mislead."""
+    study = sample.study
+    *encoders, step = _steps(study.scorer.model)
+    inputs = Inputs.of(study.scorer.adapter, study.data, study.outcome.target)  # type: ignore[attr-defined]
+    if hasattr(step, "columns_") and not encoders:
+        return Opened(step, None, {c.name: np.array([i]) for i, c in enumerate(step.columns_)})
+    # With categories, scikit-learn's histogram boosting puts those columns first.
+    encoders += filter(None, [getattr(step, "_preprocessor", None)])
+
+    def encoded(at: np.ndarray, change: Mapping[str, np.ndarray]) -> Any:
+        rows: Any = inputs.select(study.frame(at, dict(change)))
+        if encoders and study.scorer.adapter.features is None:  # type: ignore[attr-defined]
+            rows = rows.to_numpy()
+        with blaming_the_model("The model's encoding steps failed", "Give a plain Pipeline, or a function."):
+            for encoder in encoders:
+                rows = encoder.transform(rows)
+        return sparse.csc_array(rows) if sparse.issparse(rows) else _numbers(rows)
+
+    if not encoders:
+        spans = {name: np.array([place]) for place, name in enumerate(study.inputs)}
+        return Opened(step, encoded(sample.at, {}) if hasattr(step, "coef_") else None, spans)
+    spans = {}
+    for name in study.inputs:
+        values = _spread_of(study.rows[name], study.columns[name])
+        at = np.resize(sample.at, len(values))
+        before, after = (encoded(at, {name: new}) for new in (values, np.roll(values, len(values) // 2 | 1)))
+        moved = (before != after) if sparse.issparse(before) else differs(before, after)
+        spans[name] = np.flatnonzero(np.asarray(moved.sum(axis=0)))
+    return Opened(step, encoded(sample.at, {}), spans)
+
+
+def _spread_of(values: np.ndarray, column: Column) -> np.ndarray:
+    """Every category, or numbers from all over the range; repeated so that they meet many people."""
+    distinct = np.unique(values)
+    if not column.levels and len(distinct) > 500:
+        distinct = distinct[np.linspace(0, len(distinct) - 1, 500).astype(int)]
+    return np.repeat(distinct, max(200 // len(distinct), 1))
+
+
+def _numbers(rows: Any) -> np.ndarray:
+    if not isinstance(rows, pd.DataFrame):
+        return np.asarray(rows, dtype=float)
+    coded = (v.cat.codes if isinstance(v.dtype, pd.CategoricalDtype) else v for _, v in rows.items())
+    return np.column_stack([values.to_numpy(dtype=float, na_value=np.nan) for values in coded])
+
+
+def _copied_scores(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+    """The rows with a score, each person once, and that score on the scale on which a copy is fitted."""
+    at = np.flatnonzero(~np.isnan(sample.scores) & ~pd.Index(sample.at).duplicated())
+    scores, scorer = sample.scores[at], sample.study.scorer
+    odds = sample.study.classifies and not scorer.labels_only
+    return at, logit(np.clip(scores, 1e-6, 1 - 1e-6)) if odds else scores
+
+
+def _linear_surrogate(
+    sample: Sample, read: Sequence[str]
+) -> tuple[np.ndarray, dict[str, np.ndarray], np.ndarray, float]:
+    from sklearn.linear_model import RidgeCV
+
+    columns = [sample.study.columns[name] for name in read if not sample.study.columns[name].inert]
+    blocks = {column.name: _block(column, sample.rows[column.name]) for column in columns}
+    if not blocks:
+        return np.empty((len(sample), 0)), {}, np.empty(0), float("nan")
+    matrix = np.hstack(list(blocks.values()))
+    ends = np.cumsum([block.shape[1] for block in blocks.values()])
+    spans = dict(zip(blocks, np.split(np.arange(ends[-1]), ends[:-1]), strict=True))
+    at, scores = _copied_scores(sample)
+    copy = RidgeCV(alphas=np.logspace(-6, 3, 10)).fit(matrix[at], scores)
+    return matrix, spans, copy.coef_, float(copy.score(matrix[at], scores))
+
+
+def _block(column: Column, values: np.ndarray) -> np.ndarray:
+    missing = np.isnan(values)
+    if column.levels or missing.all():
+        return (
+            np.column_stack([missing, values[:, None] == np.arange(len(column.levels))[:_MOST_LEVELS]]) * 1.0
+        )
+    standard = (values - np.nanmean(values)) / (np.nanstd(values) or 1)
+    return np.column_stack([missing, np.nan_to_num(standard)])
+
+
+def _tree_surrogate(sample: Sample, read: Sequence[str]) -> tuple[list[Node | None], dict[str, np.ndarray]]:
+    from causalfair.models.reference import reference_model
+
+    if not read:
+        return [], {}
+    at, scores = _copied_scores(sample)
+    rows = sample.study.data[list(read)].take(sample.at[at])
+    copy = reference_model("regression", sample.study.seed).fit(rows, scores)
+    return list(_trees(copy)), {column.name: np.array([i]) for i, column in enumerate(copy.columns_)}
+
+
+def _first_splits(root: Node) -> Iterator[tuple[int, float]]:
+    """The splits with no split on the same column above them, so that a sample counts once."""
+    stack: list[tuple[Node, frozenset[int]]] = [(root, frozenset())]
+    while stack:
+        (column, samples, children), above = stack.pop()
+        if column not in above:
+            yield column, samples
+        stack += [(child, above | {column}) for child in children if child]
+
+
+def _trees(step: Any) -> Iterator[Node | None]:
+    """The trees of scikit-learn, LightGBM and the reference model. Other models have none."""
+    if hasattr(step, "tree_"):
+        tree = step.tree_
+        yield _linked(tree.feature, tree.weighted_n_node_samples, tree.children_left, tree.children_right)
+    elif hasattr(step, "_predictors"):
+        for nodes in (tree.nodes for trees in step._predictors for tree in trees):
+            columns = np.where(nodes["is_leaf"], -1, nodes["feature_idx"])
+            yield _linked(columns, nodes["count"], nodes["left"], nodes["right"])
+    elif hasattr(booster := getattr(step, "booster_", step), "model_to_string"):
+        yield from (_from_lightgbm(tree["tree_structure"]) for tree in booster.dump_model()["tree_info"])
+    elif hasattr(step, "estimators_") and not hasattr(step, "estimators_features_"):
+        members = step.estimators_.ravel() if isinstance(step.estimators_, np.ndarray) else step.estimators_
+        if all(hasattr(member, "tree_") for member in members):
+            yield from (tree for member in members for tree in _trees(member))
+
+
+def _linked(columns: np.ndarray, samples: np.ndarray, left: np.ndarray, right: np.ndarray) -> Node | None:
+    nodes: dict[int, Node] = {}
+    for i in np.flatnonzero(columns >= 0)[::-1]:  # children come after their parent
+        nodes[i] = (int(columns[i]), float(samples[i]), [nodes.get(left[i]), nodes.get(right[i])])
+    return nodes.get(0)
+
+
+def _from_lightgbm(node: Mapping[str, Any]) -> Node | None:
+    if "split_feature" not in node:
+        return None
+    children = [_from_lightgbm(node[side]) for side in ("left_child", "right_child")]
+    return node["split_feature"], node["internal_count"], children

@@ -1,0 +1,62 @@
+"""SHAP values by original column, from the shap library, for any model and any kind of column."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+
+from causalfair.errors import import_extra
+from causalfair.evaluation.ranking.study import Study
+
+#: Up to this many features, every coalition is tried.
+MOST_EXACT = 8
+BACKGROUND = 100
+_COSTLY_BACKGROUND = 5
+
+
+def background_of(study: Study) -> np.ndarray:
+    return study.shuffled[: _COSTLY_BACKGROUND if study.scorer.costly else BACKGROUND]
+
+
+def evaluations(features: int, permutations: int) -> int:
+    """How many coalitions one person's values take."""
+    return 2**features if features <= MOST_EXACT else permutations * (2 * features + 1)
+
+
+def shap_values(study: Study, at: np.ndarray, names: Sequence[str], permutations: int) -> np.ndarray:
+    """The values of the features in `names`, which are all that the model reads, for the rows in `at`."""
+    shap = import_extra("shap", "shap")
+    if not names:
+        return np.empty((len(at), 0))
+    background = background_of(study)
+    pool = np.r_[background, at]
+
+    # The library handles numbers and compares them loosely, so each cell is the place of a row to copy from.
+    def places(name: str) -> np.ndarray:
+        _, first, codes = np.unique(study.rows[name][pool], return_index=True, return_inverse=True)
+        return first[codes].astype(float)
+
+    def score(cells: np.ndarray) -> np.ndarray:
+        sources = pool[cells.astype(np.intp)]
+        change = {name: study.rows[name][sources[:, place]] for place, name in enumerate(names)}
+        return study.send(np.full(len(cells), at[0]), change)
+
+    table = np.column_stack([places(name) for name in names])
+    masker = shap.maskers.Independent(table[: len(background)], max_samples=len(background))
+    with _global_seed_restored():
+        if len(names) <= MOST_EXACT:
+            explainer = shap.ExactExplainer(score, masker)
+        else:
+            explainer = shap.PermutationExplainer(score, masker, seed=study.seed % 2**32)
+        most = evaluations(len(names), permutations)
+        return np.asarray(explainer(table[len(background) :], max_evals=most, silent=True).values)
+
+
+@contextmanager
+def _global_seed_restored() -> Iterator[None]:
+    """The library seeds NumPy's global generator, which is the caller's."""
+    state = np.random.get_state()  # noqa: NPY002
+    try:
+        yield
+    finally:
+        np.random.set_state(state)  # noqa: NPY002
