@@ -5,7 +5,8 @@ knowledge, so each is put into an order that keeps it, and the edges then follow
 """
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import combinations
 from typing import Any
 
@@ -34,12 +35,16 @@ _STEPS_PER_EDGE = 20
 class _Score(BaseStructureScore):
     """Our score, with pgmpy's column i standing for our `columns[i]`."""
 
-    def __init__(self, score: CovarianceScore, columns: list[int]) -> None:
-        self._score, self._columns = score, columns
+    def __init__(self, family: Callable[[int, list[int]], float], columns: list[int]) -> None:
+        @cache
+        def local_score(variable: int, parents: tuple[int, ...]) -> float:
+            # Rounded, so that equivalent graphs tie exactly and the same one is taken on every machine.
+            return round(family(columns[variable], [columns[parent] for parent in parents]), 5)
+
+        self._cached_local_score = local_score
 
     def local_score(self, variable: int, parents: tuple[int, ...]) -> float:
-        # Rounded, so that equivalent graphs tie exactly and the first is taken on every machine.
-        return round(self._score.family(self._columns[variable], [self._columns[p] for p in parents]), 5)
+        return self._cached_local_score(variable, parents)
 
 
 def classic_search(
@@ -76,11 +81,12 @@ def _search(method: str, bases: Sequence[Basis], score: CovarianceScore, rows: n
             "orig", independent, significance_level=_LEVEL, max_cond_vars=_MOST_GIVEN, show_progress=False
         )
     elif method == "ges":
-        search = GES(_Score(score, columns), min_improvement=1e-3)
+        # GES never stops on a score that tells equivalent graphs apart.
+        search = GES(_Score(score.symmetric, columns), min_improvement=0.1)
     else:
         knowledge = ExpertKnowledge(pairs(~constraints.eligible), pairs(constraints.required))
         search = HillClimbSearch(
-            _Score(score, columns), expert_knowledge=knowledge, return_type="dag", show_progress=False
+            _Score(score.family, columns), expert_knowledge=knowledge, return_type="dag", show_progress=False
         )
     # pgmpy wants a table, but only our score and test read the data.
     found = search.fit(pd.DataFrame(np.zeros((2, len(columns))))).causal_graph_

@@ -84,7 +84,9 @@ class Referee:
         for cause, effect in sorted(
             structure.arcs, key=lambda arc: self._score.strength(arc, parents[arc[1]])
         ):
-            if self._likelihood.work < limit:
+            # On few rows, a weak effect of a protected attribute would go unseen.
+            spared = self._hurried and cause in self._constraints.protected
+            if self._likelihood.work < limit and not spared:
                 parents[effect] = self._needed(effect, parents[effect], [cause])
         return Structure(structure.order, tuple(parents))
 
@@ -122,11 +124,11 @@ class Referee:
             return None
         rows, price, more_edges = np.zeros(self.rows), 0.0, 0
         if likelihood.work > self._budget:
-            close = loss < _TIE + _PLAIN * score.rows
+            close = loss < _TIE + (_PLAIN * score.rows if len(other.arcs) <= len(best.arcs) else 0)
             return Rival(other, turns, rows, max(loss, 0) * self.rows / score.rows) if close else None
         for effect, old, new in changed:
             for sign, causes in ((-1, old), (1, new)):
-                parents = self._needed(effect, causes, set(old) ^ set(new))
+                parents = causes if self._hurried else self._needed(effect, causes, set(old) ^ set(new))
                 evaluation = likelihood(effect, parents)
                 rows += sign * evaluation.rows
                 price += sign * evaluation.price
@@ -138,8 +140,6 @@ class Referee:
 
     def _needed(self, effect: int, parents: Parents, suspects: Collection[int]) -> Parents:
         """`parents` without those `suspects` that the likelihood can do without."""
-        if self._hurried:
-            return parents
         gaps = 1 - self._likelihood.complete(parents).mean()
         strengths = {
             cause: self._score.strength((cause, effect), parents) for cause in parents if cause in suspects

@@ -22,6 +22,7 @@ _NARROW = 6  # terms up to this width are padded to one shape and tried in one b
 _MOST_PARENTS = 16
 #: An edge must also add this much log-likelihood per row, or a large table would join every pair.
 LEAST_GAIN = 0.001
+_SYMMETRIC_GAIN = 0.005  # more, since curved vectors fit badly as effects
 
 
 @cache
@@ -72,10 +73,10 @@ class CovarianceScore:
         self.layout, self.constraints = layout, constraints
         self.rows = layout.vectors.shape[1] if rows is None else len(rows)
         self.covariance = layout.covariance(slice(None) if rows is None else rows)
-        level = 0.02 / max(len(constraints.names), 10)
+        self._level = 0.02 / max(len(constraints.names), 10)
         freedoms = np.outer(layout.widths[::2], layout.widths)
         distinct, where = np.unique(freedoms, return_inverse=True)
-        by_chance = np.array([chance_gain(int(freedom), level) for freedom in distinct])
+        by_chance = np.array([chance_gain(int(freedom), self._level) for freedom in distinct])
         #: penalties[effect, term]
         self.penalties = by_chance[where].reshape(freedoms.shape) + LEAST_GAIN * self.rows
         self._fits: dict[tuple[int, Terms], float] = {}
@@ -100,11 +101,8 @@ class CovarianceScore:
     def fit(self, effect: int, terms: Terms) -> float:
         """The penalised log-likelihood of a column given these terms."""
         if (effect, terms) not in self._fits:
-            own = self.layout.places[2 * effect]
-            places = self._places(terms) + own
-            factor = dpotrf(self.covariance.take(places, 0).take(places, 1), lower=1)[0]
-            spread = np.log(factor.diagonal()[len(places) - len(own) :]).sum()
-            self._fits[effect, terms] = -self.rows * spread - sum(self.penalties[effect, t] for t in terms)
+            price = sum(self.penalties[effect, term] for term in terms)
+            self._fits[effect, terms] = self._likelihood(self.layout.places[2 * effect], terms) - price
         return self._fits[effect, terms]
 
     def edge_price(self, effect: int, cause: int, rows: int) -> float:
@@ -120,6 +118,12 @@ class CovarianceScore:
                     terms = max(terms, terms - {term} | {term + 1}, key=lambda t: self.fit(effect, t))
             self._families[effect, linear] = self.fit(effect, terms)
         return self._families[effect, linear]
+
+    def symmetric(self, effect: int, parents: Iterable[int]) -> float:
+        """A score under which equivalent graphs tie: all of a column's vectors stand for it on both sides."""
+        own, terms = self.layout.places[2 * effect + 1], frozenset(2 * parent + 1 for parent in parents)
+        price = sum(chance_gain(len(own) * int(self.layout.widths[term]), self._level) for term in terms)
+        return self._likelihood(own, terms) - price - len(terms) * _SYMMETRIC_GAIN * self.rows
 
     def strength(self, arc: tuple[int, int], parents: Parents) -> float:
         """What an edge adds to the score of its effect, which has these parents, per row."""
@@ -193,6 +197,11 @@ class CovarianceScore:
             else:
                 self._pruned[effect, terms] = self._prune(effect, best)
         return self._pruned[effect, terms]
+
+    def _likelihood(self, own: list[int], terms: Terms) -> float:
+        places = self._places(terms) + own
+        factor = dpotrf(self.covariance.take(places, 0).take(places, 1), lower=1)[0]
+        return -self.rows * float(np.log(factor.diagonal()[len(places) - len(own) :]).sum())
 
     def _places(self, terms: Terms) -> list[int]:
         return [place for term in sorted(terms) for place in self.layout.places[term]]
