@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from causalfair import __version__
+from causalfair.auditing.fingerprints import digest
 from causalfair.auditing.people import Persons
 from causalfair.errors import DataError, suggest
 from causalfair.evaluation.effects import Effect
@@ -18,6 +19,7 @@ from causalfair.evaluation.twin_checks import TwinCheck
 from causalfair.files import PathLike, read_json, to_json, write_texts
 from causalfair.graph import CausalGraph
 from causalfair.scm import SCM
+from causalfair.scm.model import FORMAT as SCM_FORMAT
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -153,7 +155,10 @@ class AuditResult:
         """Read a folder that `save` wrote, or its audit.json."""
         path = Path(path, AUDIT_FILE) if Path(path).is_dir() else Path(path)
         stored, beside = read_json(path, "audit", FORMAT), path.with_name(SCM_FILE)
-        return cls.from_dict(stored, SCM.load(beside) if beside.exists() else None)
+        result = cls.from_dict(stored)
+        if not beside.exists():
+            return result
+        return replace(result, scm=SCM.from_dict(read_scm(beside, result)))
 
     def plot(self, ax: "Axes | None" = None, *, figure: str = "tce") -> "Axes":
         """Swap against twin for every comparison: "tce", "mae" or "flip_rate", with intervals."""
@@ -205,3 +210,13 @@ class AuditResult:
         if attribute is not None and attribute not in self.persons:
             raise DataError(f"{attribute!r} was not audited. {suggest(attribute, self.persons)}")
         return self.persons[attribute or next(iter(self.persons))]
+
+
+def read_scm(path: Path, result: AuditResult) -> dict[str, Any]:
+    """A stored SCM, which must be the one that this audit used."""
+    stored = read_json(path, "SCM", SCM_FORMAT)
+    if digest(stored) != result.facts.get("fingerprints", {}).get("scm"):
+        raise DataError(
+            f"{path} belongs to another audit, or was changed. Put the right one back, or move it away."
+        )
+    return stored

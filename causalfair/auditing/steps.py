@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from causalfair.auditing.fingerprints import table_fingerprint
 from causalfair.auditing.planning import Plan, plan_rows
 from causalfair.auditing.refits import Refits, refit
 from causalfair.auditing.requests import columns_read, probe_frames
@@ -198,9 +199,10 @@ def _opened(data: Any, types: Mapping[str, str] | None) -> tuple[pd.DataFrame, O
     """The rows, where they came from, and the stated types. A `Table` brings what reading did."""
     frame = as_frame(data)
     if not isinstance(data, Table):
-        return frame, Origin(len(frame)), dict(types or {})
+        return frame, Origin(len(frame), fingerprint=table_fingerprint(frame)), dict(types or {})
     set_aside = {reason: len(lines) for reason, lines in data.set_aside.items()}
-    return frame, Origin(data.rows_read, set_aside, tuple(data.notes)), {**data.types, **(types or {})}
+    origin = Origin(data.rows_read, set_aside, tuple(data.notes), fingerprint=table_fingerprint(frame))
+    return frame, origin, {**data.types, **(types or {})}
 
 
 def _with_reference_model(
@@ -224,6 +226,7 @@ def _within_budget(study: Study, refits: Refits, scorer: Scorer, n_jobs: int | N
     """The fullest plan that a costly model's budget pays for. Its cost is stated before any call."""
     max_rows, budget = study.settings.max_rows, scorer.budget
     while True:
+        study = replace(study, settings=replace(study.settings, max_rows=max_rows))  # so it can be repeated
         plan = plan_rows(study, refits, max_rows, n_jobs)
         if not scorer.costly:
             return plan

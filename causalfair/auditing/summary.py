@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from causalfair.auditing import remarks
+from causalfair.auditing import blind_spots, fingerprints, remarks
 from causalfair.auditing.checking import check_twins, if_confounders
 from causalfair.auditing.people import Persons
 from causalfair.auditing.planning import Plan
@@ -34,6 +34,7 @@ class Origin:
     set_aside: Mapping[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     reference_model: bool = False
+    fingerprint: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,7 @@ def summarise(
     attributes = take(study.attributes, plan.scored)
     groups = {grouping.name: (grouping.codes(attributes), grouping.labels) for grouping in study.groupings}
     labels = scored.labels if outcome.task == "classification" else None
+    contradictions = blind_spots.contradictions(study, inputs)
     facts = {
         "rows": _rows(plan, origin),
         "model": {
@@ -80,7 +82,8 @@ def summarise(
         "settings": study.settings.to_dict(),
         "warnings": remarks.warnings(
             study, scored.inert_inputs, inputs, [each.check for each in found.values()]
-        ),
+        )
+        + [blind_spots.contradiction_sentence(each) for each in contradictions],
         "notes": [*origin.notes, *study.notes, *scorer.notes, *remarks.notes(plan)],
         "assumed_confounders": _listed(study.graph.assumed_confounders),
         "roles": [_roles(study, reading) for reading in readings],
@@ -88,6 +91,13 @@ def summarise(
         "splits": [split for job in usual if (split := found[job].split)],
         "graphs": remarks.other_graphs(study.graph, plan.refits.graphs),
         "if_confounders": _if_confounders(study, {job: found[job] for job in usual}),
+        "contradictions": contradictions,
+        "coverage": [blind_spots.coverage(*job, each.twin) for job, each in found.items()],
+        "fingerprints": {
+            "data": origin.fingerprint,
+            "scm": fingerprints.digest(study.scm.to_dict()),
+            "scores": fingerprints.score_fingerprints(plan, scored, scale.unit),
+        },
     }
     return AuditResult(
         effects=tuple(effect for job in usual for effect in (found[job].twin, found[job].swap)),
