@@ -11,6 +11,7 @@ from causalfair.cli.audit import audit
 from causalfair.cli.datasets import datasets
 from causalfair.cli.decompose import decompose
 from causalfair.cli.discover import discover
+from causalfair.cli.rank import rank
 from causalfair.cli.twins import twins
 from causalfair.errors import CausalFairError
 
@@ -33,6 +34,7 @@ def _commands() -> None:
 app.command()(audit)
 app.command()(twins)
 app.command()(discover)
+app.command()(rank)
 app.command()(decompose)
 app.command()(datasets)
 

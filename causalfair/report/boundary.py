@@ -32,7 +32,7 @@ def plot_boundary(found: Stored, ax: Axes | None = None) -> Axes:
     title = (
         f"{short(found['attribute'], 20)}: {short(found['group'], 16)} → {short(found['value'], 16)}{filled}"
     )
-    legend_above(ax, title, handles)
+    legend_above(ax, title, handles[-3:] + handles[:-3])
     return ax
 
 
@@ -47,7 +47,7 @@ def _surfaces(found: Stored, ax: Axes) -> list[Line2D]:
     name, handles = "boundary" if found["threshold"] else "median score", []
     for key, color, style, label in (
         ("own", INK, "-", name),
-        ("swapped", SWAP, "--", f"{name} after the swap"),
+        ("swapped", SWAP, "--", "once swapped"),
     ):
         if key in surfaces and np.nanmin(surfaces[key]) < level <= np.nanmax(surfaces[key]):
             ax.contour(x, y, surfaces[key], [level], colors=[color], linestyles=[style], linewidths=1.6)
@@ -69,9 +69,9 @@ def _people(found: Stored, ax: Axes) -> list[Line2D]:
         people |= {prefix + axis: people[prefix + axis] + shift for prefix in ("", "swap_", "twin_")}
     handles = []
     for prefix, label, color, marker, size in (
-        ("", "person", INK, "o", 22),
-        ("swap_", "swap", SWAP, "s", 70),
-        ("twin_", "twin", TWIN, "D", 26),
+        ("", "person", INK, "o", 14),
+        ("swap_", "swap", SWAP, "s", 110),
+        ("twin_", "twin", TWIN, "D", 42),
     ):
         x, y = people[f"{prefix}x"], people[f"{prefix}y"]
         for start, end in zip(np.c_[people["x"], people["y"]], np.c_[x, y], strict=True):
@@ -80,6 +80,6 @@ def _people(found: Stored, ax: Axes) -> list[Line2D]:
                 ax.annotate("", tuple(end), tuple(start), arrowprops=arrow)
         filled = people[f"{prefix}score"] >= (found["threshold"] or -np.inf)
         faces = np.where(filled, color, "white")
-        ax.scatter(x, y, size, faces, marker=marker, edgecolors=color, zorder=3 if prefix == "swap_" else 4)
+        ax.scatter(x, y, size, faces, marker=marker, edgecolors=color, zorder=4 + 1 / size)
         handles.append(Line2D([], [], color=color, marker=marker, linestyle="", label=label))
     return handles

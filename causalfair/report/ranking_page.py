@@ -17,6 +17,7 @@ body { font: 16px/1.5 system-ui, sans-serif; color: #1F2430; max-width: 58rem; m
 img { max-width: 100%; width: 50rem; display: block; margin: 1.5rem 0 }
 table { border-collapse: collapse; font-size: .9rem; display: block; overflow-x: auto }
 th, td { text-align: left; padding: .2rem 1rem .2rem 0; border-bottom: 1px solid #DDE0E5 }
+td:not(:last-child) { white-space: nowrap }
 </style>
 <h1>Which features carry the bias</h1>
 {{ sections }}

@@ -68,8 +68,10 @@ def legend_above(ax: Axes, title: str, handles: Sequence | None = None) -> None:
     """A legend in one line under the title, where it covers nothing."""
     handles = ax.get_legend_handles_labels()[0] if handles is None else handles
     spacing = {"borderpad": 0, "borderaxespad": 0.2, "handletextpad": 0.4, "columnspacing": 1.2}
-    ax.legend(handles=handles, loc="lower left", bbox_to_anchor=(0, 1), ncols=4, fontsize=9, **spacing)
-    ax.set_title(title, pad=22 if len(handles) <= 4 else 38, parse_math=False)
+    ax.legend(
+        handles=handles, loc="lower left", bbox_to_anchor=(0, 1), ncols=len(handles), fontsize=9, **spacing
+    )
+    ax.set_title(title, pad=22, parse_math=False)
 
 
 def _bars(ax: Axes, series: dict[str, tuple[str, list[Interval]]]) -> None:

@@ -121,11 +121,11 @@ def decision_boundary(
     sides, costly = study.sides[protected], study.scorer.costly
     usual = sides.pool[[sides.starts[np.diff(sides.starts).argmax()]]]
     side = int(sides.side(other_values(study, protected, usual, group))[0])
-    rows = take(study.rows, study.shuffled)
+    rows = take(study.rows, study.candidates)
     eligible = (sides.side(rows[protected]) == side) & ~np.isnan(rows[x] + rows[y])
     if not eligible.any():
         raise DataError(f"Nobody in that group has both {x!r} and {y!r}. Choose other features.")
-    sample = Sample(study, study.shuffled[eligible][:people])
+    sample = Sample(study, study.candidates[eligible][:people])
     swap = {protected: other_values(study, protected, sample.rows[protected], value)}
     if not sides.halved and sides.side(swap[protected])[0] == side:
         raise DataError(f"These people's {protected!r} already is {value!r}. Give another group or value.")
@@ -158,7 +158,7 @@ def decision_boundary(
         axes=axes,
         surfaces=surfaces,
         people=pd.DataFrame(table, study.data.index[sample.at]),
-        notes=(*notes, *study.scorer.notes),
+        notes=(*notes, *study.notes),
     )
 
 

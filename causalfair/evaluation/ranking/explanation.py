@@ -192,7 +192,7 @@ def explain(
         threshold=threshold if study.classifies else None,
         features=features,
         twins=frame,
-        notes=(*notes, *remarks, *study.scorer.notes),
+        notes=(*notes, *remarks, *study.notes),
     )
 
 

@@ -119,7 +119,7 @@ def impacts(setup: Setup, name: str, values: np.ndarray, scores: Scores) -> dict
 
 def _effects(setup: Setup, weights: np.ndarray, scores: Scores) -> Mapping[str, Interval]:
     """The TCE and the counterfactual MAE, over the rows whose value changed sides."""
-    own, counted = setup.sample.scores, np.where(np.isnan(weights), np.nan, 1)
+    own = setup.sample.scores
     if np.isnan(weights).all():
         return {"tce": Interval(0.0, 0.0, 0.0), "mae": Interval(0.0, 0.0, 0.0)}
 
@@ -127,7 +127,7 @@ def _effects(setup: Setup, weights: np.ndarray, scores: Scores) -> Mapping[str, 
         return setup.mean(weights[: len(twin)] * (twin - own[: len(twin)]))
 
     def absolute(twin: np.ndarray) -> Estimate:
-        return setup.mean(counted[: len(twin)] * np.abs(twin - own[: len(twin)]))
+        return setup.mean(np.abs(weights[: len(twin)] * (twin - own[: len(twin)])))
 
     size = Measure("wasserstein", True)
     tce = with_scm_error(setup, signed(scores.twin), lambda twin: signed(twin).value, scores)

@@ -56,7 +56,7 @@ def tree_shares(sample: Sample, read: Sequence[str]) -> tuple[dict[str, dict[str
     """Huang et al.'s importance: the share of samples that pass a split on a column, averaged over trees.
 
     It is summed over a feature's encoded columns, and also divided by their number. Any other model is
-    first copied by boosted trees.
+    first copied by a random forest.
     """
     study = sample.study
     step = _steps(study.scorer.model)[-1]
@@ -156,37 +156,41 @@ def _linear_surrogate(
 ) -> tuple[np.ndarray, dict[str, np.ndarray], np.ndarray, float]:
     from sklearn.linear_model import RidgeCV
 
-    columns = [sample.study.columns[name] for name in read if not sample.study.columns[name].inert]
-    blocks = {column.name: _block(column, sample.rows[column.name]) for column in columns}
-    if not blocks:
-        return np.empty((len(sample), 0)), {}, np.empty(0), float("nan")
-    matrix = np.hstack(list(blocks.values()))
-    ends = np.cumsum([block.shape[1] for block in blocks.values()])
-    spans = dict(zip(blocks, np.split(np.arange(ends[-1]), ends[:-1]), strict=True))
+    matrix, spans = _one_hot(sample, read)
+    if not spans:
+        return matrix, spans, np.empty(0), float("nan")
     at, scores = _copied_scores(sample)
     copy = RidgeCV(alphas=np.logspace(-6, 3, 10)).fit(matrix[at], scores)
     return matrix, spans, copy.coef_, float(copy.score(matrix[at], scores))
 
 
+def _tree_surrogate(sample: Sample, read: Sequence[str]) -> tuple[list[Node | None], dict[str, np.ndarray]]:
+    from sklearn.ensemble import RandomForestRegressor
+
+    matrix, spans = _one_hot(sample, read)
+    if not spans:
+        return [], spans
+    at, scores = _copied_scores(sample)
+    copy = RandomForestRegressor(50, max_depth=5, max_features=0.5, random_state=sample.study.seed % 2**32)
+    return list(_trees(copy.fit(matrix[at], scores))), spans
+
+
+def _one_hot(sample: Sample, read: Sequence[str]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """The sample as a surrogate sees it, and each feature's columns."""
+    columns = [sample.study.columns[name] for name in read if not sample.study.columns[name].inert]
+    blocks = {column.name: _block(column, sample.rows[column.name]) for column in columns}
+    ends = np.cumsum([0, *(block.shape[1] for block in blocks.values())])
+    spans = {name: np.arange(ends[place], ends[place + 1]) for place, name in enumerate(blocks)}
+    return np.hstack([np.empty((len(sample), 0)), *blocks.values()]), spans
+
+
 def _block(column: Column, values: np.ndarray) -> np.ndarray:
     missing = np.isnan(values)
     if column.levels or missing.all():
-        return (
-            np.column_stack([missing, values[:, None] == np.arange(len(column.levels))[:_MOST_LEVELS]]) * 1.0
-        )
-    standard = (values - np.nanmean(values)) / (np.nanstd(values) or 1)
-    return np.column_stack([missing, np.nan_to_num(standard)])
-
-
-def _tree_surrogate(sample: Sample, read: Sequence[str]) -> tuple[list[Node | None], dict[str, np.ndarray]]:
-    from causalfair.models.reference import reference_model
-
-    if not read:
-        return [], {}
-    at, scores = _copied_scores(sample)
-    rows = sample.study.data[list(read)].take(sample.at[at])
-    copy = reference_model("regression", sample.study.seed).fit(rows, scores)
-    return list(_trees(copy)), {column.name: np.array([i]) for i, column in enumerate(copy.columns_)}
+        block = values[:, None] == np.arange(min(len(column.levels), _MOST_LEVELS))
+    else:
+        block = np.nan_to_num((values - np.nanmean(values)) / (np.nanstd(values) or 1))[:, None]
+    return np.column_stack([block, missing]) if missing.any() else block
 
 
 def _first_splits(root: Node) -> Iterator[tuple[int, float]]:

@@ -91,7 +91,7 @@ class Methods:
         for name, figures in values.items():
             self.figures[name] |= figures
         if self.details["trees"]["source"] != "model":
-            self.notes.append("The tree importances are those of boosted trees that copy the model.")
+            self.notes.append("The tree importances are those of a random forest that copies the model.")
 
     def _shap(self) -> None:
         sample = self.setup.sample

@@ -19,12 +19,14 @@ from causalfair.evaluation.ranking.rivals import rival_graphs
 from causalfair.evaluation.ranking.stability import ranks, stability
 from causalfair.evaluation.ranking.study import Sample, Study
 from causalfair.graph import CausalGraph, GraphLike
+from causalfair.work import showing_progress
 
 _PEOPLE, _COSTLY_PEOPLE, _LEAST_PEOPLE = 2000, 100, 10
 _MOST_DRAWS = 5
 _CHECKED_SHARE = 4  # one row in so many is also scored under the other SCMs, and for the double swaps
 
 
+@showing_progress()
 def rank_features(
     model: Any,
     data: pd.DataFrame,
@@ -57,6 +59,7 @@ def rank_features(
     ----------
     model
         A fitted estimator or Pipeline, a function from a DataFrame to scores, or what `load_model` returns.
+        With None, a reference model is trained on half of the rows and ranked on the others.
     data
         The people. Every column but the target is ranked, whether or not the model reads it.
     target, favorable
@@ -142,7 +145,7 @@ def rank_features(
         performance={loss.name: loss.of(sample.scores).interval(0)} if (loss := setup.loss) else {},
         graph=found,
         details={"double_swaps": pairs, "stability": steadiness, **added.details},
-        notes=(*notes, *_inert_notes(study, figures), *added.notes, *study.scorer.notes),
+        notes=(*notes, *_inert_notes(study, figures), *added.notes, *study.notes),
     )
 
 
@@ -175,7 +178,7 @@ def _draw_sample(
         )
     costly, budget = study.scorer.costly, study.scorer.budget
     wanted = rows or (_COSTLY_PEOPLE if costly else _PEOPLE)
-    people = min(wanted, len(study.data))
+    people = min(wanted, len(study.candidates))
     if budget is not None:
         count = len(study.features)
         further = count * (HALF_SAMPLES + 1 + len(rival_graphs(graph))) + sum(map(len, mediators.values()))
@@ -189,7 +192,7 @@ def _draw_sample(
                 )
     # In a small table each person is drawn for several times, so that the draws add little error.
     draws = 1 if costly else int(np.clip(wanted // people, 1, _MOST_DRAWS))
-    return Sample(study, np.tile(study.shuffled[:people], draws)), _checked(people * draws)
+    return Sample(study, np.tile(study.candidates[:people], draws)), _checked(people * draws)
 
 
 def _checked(rows: int) -> int:

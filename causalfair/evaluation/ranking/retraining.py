@@ -121,8 +121,8 @@ def _figures(
     sample, loss = setup.sample, setup.loss
     assert loss is not None
     own, sides = scores[None], sample.study.sides[attribute]
-    moved = ~np.isnan(sides.contrast(sample.rows[attribute], twins[attribute][attribute]))
-    mae = setup.mean(np.where(moved, np.abs(scores[attribute] - own), np.nan)).interval(0)
+    weights = sides.contrast(sample.rows[attribute], twins[attribute][attribute])
+    mae = setup.mean(np.abs(weights * (scores[attribute] - own))).interval(0)
     figures: dict[str, Any] = {"loss": loss.of(own).interval(0), "mae": mae, "groups": []}
     if sample.study.classifies and sides.comparison:
         side = np.where(pd.Index(sample.at).duplicated(), -2, sides.side(sample.rows[attribute]))

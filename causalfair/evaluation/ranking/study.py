@@ -11,9 +11,11 @@ from pandas.util import hash_array
 
 from causalfair.data.columns import Column, Encoded, differs, take
 from causalfair.data.inference import as_frame, infer_columns
+from causalfair.data.reading import Table
 from causalfair.errors import DataError, ModelError
 from causalfair.interventions.exchanges import Sides
 from causalfair.models import Outcome, Scorer, as_scorer, resolve_outcome
+from causalfair.models.held_out import train_on_half
 from causalfair.scm.model import decode
 from causalfair.scm.noise import Noise, as_seed
 from causalfair.work import tracked
@@ -21,6 +23,10 @@ from causalfair.work import tracked
 #: Whatever is fitted (graph, SCM, repairs, retrained models) sees at most this many rows.
 FITTING_ROWS = 10_000
 _BATCH_CELLS = 2_000_000
+_STAND_IN = (
+    "No model was given, so a reference model was trained on half of the rows and judged on the others. "
+    "The figures describe that model, not one of yours."
+)
 
 #: New values for some columns, for the first so many rows of a sample.
 Change = Encoded
@@ -28,7 +34,10 @@ Change = Encoded
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """The table, encoded once. A column that cannot be modelled holds the number of the row to copy from."""
+    """The table, encoded once. A column that cannot be modelled holds the number of the row to copy from.
+
+    `unseen` numbers the rows that the reference model was not trained on, if the user gave no model.
+    """
 
     data: pd.DataFrame
     columns: dict[str, Column]
@@ -36,6 +45,7 @@ class Study:
     outcome: Outcome
     scorer: Scorer
     seed: int
+    unseen: np.ndarray | None = None
 
     @classmethod
     def of(
@@ -47,7 +57,8 @@ class Study:
         types: Mapping[str, str] | None,
         random_state: int | None,
     ) -> "Study":
-        data = as_frame(data)
+        types = {**(data.types if isinstance(data, Table) else {}), **(types or {})}
+        data, seed, unseen = as_frame(data), as_seed(random_state), None
         outcome, columns = resolve_outcome(data, target, favorable, model), infer_columns(data, types)
         if all(column.kind == "constant" for name, column in columns.items() if name != target):
             raise DataError("No feature varies in this table. Give the rows of many people.")
@@ -56,7 +67,9 @@ class Study:
             name: numbers * (column.kind != "constant") if column.inert else column.encode(data[name])
             for name, column in columns.items()
         }
-        return cls(data, columns, rows, outcome, as_scorer(model, data, outcome), as_seed(random_state))
+        if model is None:
+            model, unseen = train_on_half(data, outcome, types=types, seed=seed)
+        return cls(data, columns, rows, outcome, as_scorer(model, data, outcome), seed, unseen)
 
     @cached_property
     def features(self) -> list[str]:
@@ -75,6 +88,15 @@ class Study:
     def shuffled(self) -> np.ndarray:
         """Row numbers, of which every prefix is a random sample."""
         return np.argsort(Noise(self.seed, np.arange(len(self.data))).of("rows").uniform())
+
+    @cached_property
+    def candidates(self) -> np.ndarray:
+        """The shuffled rows that may be scored."""
+        return self.shuffled if self.unseen is None else self.shuffled[np.isin(self.shuffled, self.unseen)]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (*([] if self.unseen is None else [_STAND_IN]), *self.scorer.notes)
 
     @cached_property
     def sides(self) -> dict[str, Sides]:

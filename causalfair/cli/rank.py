@@ -1,0 +1,119 @@
+"""`causalfair rank`: which features carry a model's decisions."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from causalfair.cli import options
+from causalfair.cli.audit_options import Jobs, Threshold
+from causalfair.cli.inputs import Source, reads_data, split_names
+from causalfair.cli.model_options import takes_model
+
+Methods = Annotated[
+    list[str] | None,
+    Option(
+        "--methods",
+        metavar="A,B",
+        help="Add any of obscuring, permutation, coefficients, trees, shap and retrain, or all.",
+    ),
+]
+Tiers = Annotated[
+    list[str] | None,
+    Option(
+        "--tier", metavar="A,B", help="Columns that no later tier causes. Repeat, from earliest to latest."
+    ),
+]
+Order = Annotated[
+    str | None,
+    Option("--order", metavar="A,B,...", help="Columns from earliest to latest, for the mediators."),
+]
+Divergence = Annotated[
+    str | None,
+    Option(
+        "--divergence",
+        metavar="NAME",
+        help="hellinger (for a classifier), jensen-shannon, total-variation or wasserstein (for a regressor).",
+    ),
+]
+Unpaired = Annotated[bool, Option("--unpaired", help="Compare distributions, not each person's two scores.")]
+SwapRatio = Annotated[float, Option("--swap-ratio", metavar="X", help="The share of the rows to swap.")]
+Distortion = Annotated[
+    float | None,
+    Option(
+        "--distortion", metavar="X", help="Undo swaps that move a number more than this share of its range."
+    ),
+]
+Rows = Annotated[
+    int | None, Option("--rows", metavar="N", min=10, help="The people to score. Default: 2000.")
+]
+
+
+@reads_data("target", "favorable", "protected", "confounders", "graph")
+@takes_model
+def rank(
+    source: Source,
+    model: Any = None,
+    methods: Methods = None,
+    tiers: Tiers = None,
+    order: Order = None,
+    divergence: Divergence = None,
+    unpaired: Unpaired = False,
+    swap_ratio: SwapRatio = 1.0,
+    distortion: Distortion = None,
+    rows: Rows = None,
+    threshold: Threshold = None,
+    seed: options.Seed = 0,
+    jobs: Jobs = None,
+    out: options.Out = None,
+) -> None:
+    """Rank the features by their direct and total impact on a model.
+
+    It needs no protected attribute. Without --model, a reference model is trained on half of the rows and
+    ranked on the others. With --out, it writes ranking.json, ranking.csv and ranking.html.
+
+    \b
+    Examples:
+      causalfair rank german --methods obscuring,permutation --out out
+      causalfair rank loans.csv --target approved --model model.skops --tier age,sex --tier job,hours
+    """
+    from causalfair.evaluation.ranking import rank_features
+    from causalfair.evaluation.ranking.result import FILES
+    from causalfair.work import showing_progress
+
+    def columns(text: str | None, flag: str) -> list[str]:
+        return [source.table.column(name, flag) for name in split_names(text) or []]
+
+    paths = [out / name for name in FILES] if out else []
+    source.guard(*paths)
+    with showing_progress(in_logs=True):
+        ranking = rank_features(
+            model,
+            source.table,
+            source.target,
+            favorable=source.favorable,
+            graph=None if (tiers or order) and _graph_is_default(source) else source.graph,
+            tiers=[columns(tier, "--tier") for tier in tiers] if tiers else None,
+            order=columns(order, "--order"),
+            protected=source.protected,
+            confounders=source.confounders,
+            methods=split_names(methods),
+            divergence=divergence,
+            paired=not unpaired,
+            swap_ratio=swap_ratio,
+            distortion=distortion,
+            rows=rows,
+            threshold=0.5 if threshold is None else threshold,
+            random_state=seed,
+            n_jobs=jobs,
+        )
+    print(ranking)
+    if out:
+        ranking.save(out)
+        print(f"\nWrote {', '.join(map(str, paths))}.")
+
+
+def _graph_is_default(source: Source) -> bool:
+    """Whether the graph is an example set's own, which gives way to what the user states."""
+    if source.example is None:
+        return False
+    return source.graph == source.example.graph.without(set(source.example.graph.nodes) - set(source.data))
