@@ -24,6 +24,7 @@ _HOMES = {
     "discover": "discovery",
     "explain": "evaluation.ranking",
     "group_rates": "evaluation.group_rates",
+    "mitigate": "mitigation.search",
     "load_model": "models",
     "rank_features": "evaluation.ranking",
     "read_table": "data.reading",

@@ -11,7 +11,9 @@ from causalfair.cli.audit import audit
 from causalfair.cli.datasets import datasets
 from causalfair.cli.decompose import decompose
 from causalfair.cli.discover import discover
+from causalfair.cli.mitigate import mitigate
 from causalfair.cli.rank import rank
+from causalfair.cli.repair import repair
 from causalfair.cli.twins import twins
 from causalfair.errors import CausalFairError
 
@@ -36,6 +38,8 @@ app.command()(twins)
 app.command()(discover)
 app.command()(rank)
 app.command()(decompose)
+app.command()(mitigate)
+app.command()(repair)
 app.command()(datasets)
 
 

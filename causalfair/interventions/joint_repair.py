@@ -1,10 +1,10 @@
 """Two ways to repair encoded rows: jointly through the SCM, or a column at a time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from causalfair.data.columns import Encoded
+from causalfair.data.columns import Encoded, differs
 from causalfair.interventions.column_repair import ColumnRepair, Moves, ladder_of
 from causalfair.interventions.populations import Groups, Population
 from causalfair.scm.equations import Equations
@@ -12,22 +12,40 @@ from causalfair.scm.exact import Lookup, WeightedSum
 from causalfair.scm.noise import Noise
 from causalfair.scm.structure import find_ties
 
+#: A smaller group's quantiles are less accurate than the SCM's.
+_LEAST_MATCHED_ROWS = 500
+
 
 @dataclass(frozen=True)
 class JointRepair:
     """Everyone becomes their twin in one group, so that combinations of columns match too."""
 
     equations: Equations
+    groups: Groups
     reference: dict[str, float]
     held: tuple[str, ...]
     #: For each column of numbers, its distinct values and whether a value between them would be invalid.
     ladders: dict[str, tuple[np.ndarray, bool]]
+    #: They take out the differences in shape that smooth mechanisms leave, in the groups in `matched`.
+    finishes: dict[str, ColumnRepair] = field(default_factory=dict)
+    matched: tuple[int, ...] = ()
 
     @classmethod
     def fit(cls, people: Population, reference: dict[str, float]) -> "JointRepair":
         ordered = [name for name in people.moved if not people.columns[name].unordered]
         ladders = {name: ladder_of(people.columns[name], people.rows[name]) for name in ordered}
-        return cls(people.equations, reference, people.held, ladders)
+        repair = cls(people.equations, people.groups, reference, people.held, ladders)
+        members = people.groups.members(people.rows)
+        [own] = people.groups.members({name: np.array([value]) for name, value in reference.items()})
+        large = np.flatnonzero(np.bincount(members)[: len(people.groups)] >= _LEAST_MATCHED_ROWS).tolist()
+        # Given a column that stays, the groups' own distributions may rightly differ.
+        if people.unmoved or own not in large or len(large) < 2 or any(map(len, people.groups.middles)):
+            return repair
+        twins = repair.apply(people.rows, Noise(people.seed, np.arange(len(members))), 1)
+        finishes = {
+            name: ColumnRepair.fit(people.columns[name], twins[name], members, own) for name in ordered
+        }
+        return replace(repair, finishes=finishes, matched=tuple(group for group in large if group != own))
 
     @property
     def changes(self) -> list[str]:
@@ -35,21 +53,28 @@ class JointRepair:
 
     def apply(self, rows: Encoded, noise: Noise, amount: float) -> Encoded:
         twins = self.equations.people(rows, noise.seed, noise.positions).twins(self.reference, held=self.held)
-        if amount == 1:
-            return {name: twins[name] for name in self.changes}
+        members = self.groups.members(rows)
         coins = noise.of("amount").uniform()  # one for all of a row's categories, which must stay compatible
-        repaired = {
-            **rows,
-            **{name: np.where(coins < amount, twins[name], rows[name]) for name in self.reference},
-        }
+        repaired = rows | {name: np.where(coins < amount, twins[name], rows[name]) for name in self.reference}
         for name in self.changes:
             mechanism = self.equations.mechanisms[name]
             if isinstance(mechanism, Lookup | WeightedSum):
-                repaired[name] = mechanism.predict(repaired, mechanism.abduct(rows, rows[name]), noise)
+                moved = np.any(
+                    [differs(repaired[parent], rows[parent]) for parent in mechanism.parents], axis=0
+                )
+                derived = mechanism.predict(repaired, mechanism.abduct(rows, rows[name]), noise)
+                repaired[name] = np.where(moved, derived, rows[name])
             else:
                 ladder = self.ladders.get(name, (np.empty(0), True))
-                repaired[name] = Moves(rows[name], twins[name], coins, *ladder).at(amount)
+                end = self._finished(name, twins[name], members, noise)
+                repaired[name] = Moves(rows[name], end, coins, *ladder).at(amount)
         return {name: repaired[name] for name in self.changes}
+
+    def _finished(self, name: str, values: np.ndarray, members: np.ndarray, noise: Noise) -> np.ndarray:
+        if name not in self.finishes:
+            return values
+        finished = self.finishes[name].moves(values, members, noise.of("finish")).repaired
+        return np.where(np.isin(members, self.matched) & ~np.isnan(values + finished), finished, values)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from causalfair.errors import DataError, GraphError, listed
 from causalfair.graph import CausalGraph, GraphLike, as_graph
 from causalfair.scm.equations import Equations
 from causalfair.scm.fitting import fit_equations, fitting_order
-from causalfair.scm.model import require_settable
+from causalfair.scm.model import decode, require_settable
 from causalfair.scm.noise import as_seed
 from causalfair.scm.terms import factors_of
 
@@ -113,6 +113,14 @@ class Population:
         self.held = (*as_names(confounders), *as_names(allowed))
         if both := [name for name in self.attributes if name in self.held]:
             raise DataError(f"{listed(both)} cannot be protected and held fixed at once. Give it one role.")
+        self.options = {
+            "graph": graph,
+            "confounders": confounders,
+            "allowed": allowed,
+            "types": types,
+            "random_state": self.seed,
+        }
+        self.types = dict(types or {})
         self.columns = infer_columns(data, types)
         for name in self.attributes:
             require_settable(self.columns[name])
@@ -168,6 +176,10 @@ class Population:
             if self._given is None
             else set(self.rows) - self.graph.possible_descendants(self.attributes)
         )
+
+    def table_of(self, twins: Encoded, people: pd.DataFrame) -> pd.DataFrame:
+        """The encoded twins of these rows of the table, as a table."""
+        return decode(people, {name: twins[name] for name in (*self.attributes, *self.moved)}, self.columns)
 
     def equations_of(self, graph: CausalGraph) -> Equations:
         """The mechanisms of what the attributes can move. Each keeps the attributes among its causes.

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from causalfair.data.columns import Column, encode, take
-from causalfair.interventions.populations import Groups
+from causalfair.interventions.populations import Groups, Population
 from causalfair.interventions.tables import Dtypes
 from causalfair.mitigation.learners import Predictor
 from causalfair.mitigation.training import Training
@@ -49,9 +49,12 @@ class TwinAverage:
 
     @classmethod
     def fit(cls, training: Training) -> "TwinAverage":
-        people = training.population
+        return cls.of(training.unfair, training.population, training.population.groups)
+
+    @classmethod
+    def of(cls, model: Predictor, people: Population, groups: Groups) -> "TwinAverage":
         columns = {name: people.columns[name] for name in people.equations.parents}
-        return cls(training.unfair, people.equations, columns, people.groups, people.held, people.seed)
+        return cls(model, people.equations, columns, groups, people.held, people.seed)
 
     @property
     def reads(self) -> tuple[str, ...]:

@@ -11,7 +11,6 @@ from causalfair.interventions.populations import Population
 from causalfair.mitigation.residuals import residuals
 from causalfair.models import reference_model
 from causalfair.scm.equations import Equations
-from causalfair.scm.terms import product
 
 _MOST_MAIN_TERMS = 300
 _MOST_PRODUCTS = 200
@@ -90,7 +89,7 @@ class Basis:
             groups = np.hstack([blocks[name] for name in self.attributes if name in blocks])[
                 :, : self.multipliers
             ]
-            terms += [product([groups, blocks[name]]) for name in self.moved]
+            terms += [group[:, None] * blocks[name] for group in groups.T for name in self.moved]
         ranks = self._ranks(rows)
         terms += map(Curve(_SCORE_KNOTS, np.empty(0)), ranks.values())
         if self.steady is not None:

@@ -32,9 +32,9 @@ _PARAMETERS = """Parameters
         "twins" averages the estimator's scores over a person's twins in all groups. "invariant" imitates the
         estimator under a penalty on differences between twins, which also works for discrete mediators.
         "auto" takes the first if it is fair enough, and else the second. "residuals", "latent" and
-        "non-descendants" are Kusner et al.'s levels 3, 2 and 1. "unaware" hides the attribute and "swaps"
-        averages over it; both leave its proxies. "invariant-unaware", "non-descendants", "unaware" and
-        "swaps" predict without the attribute.
+        "non-descendants" are Kusner et al.'s levels 3, 2 and 1. "repair" trains on everyone's twin in the
+        largest group. "unaware" hides the attribute and "swaps" averages over it; both leave its proxies.
+        "invariant-unaware", "non-descendants", "unaware" and "swaps" predict without the attribute.
     strength
         From 0, the estimator as it is, to 1, the whole remedy.
     graph
@@ -154,6 +154,11 @@ class _Fair(TableEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "predictor_")
+
+    @property
+    def features_read_(self) -> tuple[str, ...]:
+        """The inputs that an audit gives it. An unread identifier would bar a certificate."""
+        return self.reads_ or tuple(self.dtypes_.names)[:1]
 
     @property
     def _wraps(self) -> bool:

@@ -1,5 +1,6 @@
 """The user's estimator, trained here or already fitted, as something that scores tables."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -44,11 +45,20 @@ class Trained:
 
     @classmethod
     def fit(
-        cls, estimator: Any, frame: pd.DataFrame, y: np.ndarray, classifies: bool, seed: int
+        cls,
+        estimator: Any,
+        frame: pd.DataFrame,
+        y: np.ndarray,
+        classifies: bool,
+        seed: int,
+        types: Mapping[str, str],
     ) -> "Trained":
         names = tuple(frame.columns)
+        types = {name: kind for name, kind in types.items() if frame[name].nunique() > 1}  # not the hidden
         if estimator is None:
-            model = reference_model("classification" if classifies else "regression", seed).fit(frame, y)
+            model = reference_model("classification" if classifies else "regression", seed, types).fit(
+                frame, y
+            )
             return cls(model, tuple(column.name for column in model.columns_), classifies)
         with blaming_the_model("The estimator cannot be trained", "Check that it can fit these rows alone."):
             estimator = _seeded(estimator, seed)
@@ -58,7 +68,7 @@ class Trained:
                 if all(map(pd.api.types.is_numeric_dtype, frame.dtypes)) and frame.notna().all(axis=None):
                     raise
             # Most estimators refuse text and missing values, and a protected attribute is usually text.
-            columns = tuple(column for column in infer_columns(frame).values() if not column.inert)
+            columns = tuple(column for column in infer_columns(frame, types).values() if not column.inert)
             model = make_pipeline(_encoder(columns), estimator).fit(_codes(frame, columns), y)
             return cls(model, tuple(column.name for column in columns), classifies, columns)
 

@@ -17,6 +17,7 @@ _MAKERS: dict[str, Callable[[Training], Predictor | Imitation]] = {
     "invariant": partial(Imitation, aware=True),
     "invariant-unaware": partial(Imitation, aware=False),
     "residuals": retraining.OnResiduals.fit,
+    "repair": retraining.on_repaired,
     "latent": retraining.OnLatentCause.fit,
     "non-descendants": retraining.non_descendants,
     "unaware": retraining.unaware,

@@ -5,7 +5,7 @@ so that a Pipeline that names it still runs.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
@@ -15,7 +15,7 @@ import pandas as pd
 from causalfair.data.columns import Column, encode
 from causalfair.graph import CausalGraph
 from causalfair.interventions.tables import Dtypes
-from causalfair.mitigation.averages import DRAWS
+from causalfair.mitigation.averages import DRAWS, TwinAverage
 from causalfair.mitigation.learners import Predictor
 from causalfair.mitigation.residuals import LatentCause, Uncaused, residuals
 from causalfair.mitigation.training import Training
@@ -69,6 +69,16 @@ def unaware(training: Training) -> Masked:
     ties = find_ties(people.rows, people.columns, people.attributes)
     copies = [name for name, tie in ties.items() if tie.forward.parent in people.attributes]
     return Masked.fit(training, [*people.attributes, *copies])
+
+
+def on_repaired(training: Training) -> TwinAverage:
+    """Train on everyone's twin in the largest group, and score a person as that twin."""
+    people = training.population
+    largest = replace(people.groups, values=people.groups.values[:1], shares=np.ones(1))
+    everyone = people.equations.people(people.rows, people.seed, np.arange(len(people.data)))
+    twins = everyone.twins(largest.setting(np.zeros(len(people.data), int)), held=people.held)
+    model = training.train(people.table_of(twins, people.data))
+    return TwinAverage.of(model, people, largest)
 
 
 def non_descendants(training: Training) -> Masked:

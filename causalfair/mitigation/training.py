@@ -12,7 +12,6 @@ from causalfair.data.columns import Encoded, take
 from causalfair.errors import ModelError
 from causalfair.interventions.populations import Population
 from causalfair.mitigation.learners import Given, Predictor, Trained
-from causalfair.scm.model import decode
 
 _MOST_PAIRS = 24_000
 _PAIRS_PER_PERSON = 12
@@ -64,7 +63,7 @@ class Training:
             )
         classifies = self.classes is not None
         y = self.y if self.classes is None else self._labels(self.classes)
-        return Trained.fit(self.estimator, frame, y, classifies, self.population.seed)
+        return Trained.fit(self.estimator, frame, y, classifies, self.population.seed, self.population.types)
 
     def _labels(self, classes: np.ndarray) -> Any:
         """An estimator gets the real labels only if it may name them: XGBoost takes nothing but positions."""
@@ -92,9 +91,5 @@ class Training:
 
     def twin_frames(self, count: int) -> Iterable[pd.DataFrame]:
         """The people of the first `count` pairs, and their twins, as tables."""
-        population, first = self.population, slice(count)
-        people = population.data.iloc[self.pairs.people[first]]
-        changed = {
-            name: self.pairs.twins[name][first] for name in (*population.attributes, *population.moved)
-        }
-        return people, decode(people, changed, population.columns)
+        people = self.population.data.iloc[self.pairs.people[:count]]
+        return people, self.population.table_of(take(self.pairs.twins, slice(count)), people)

@@ -1,0 +1,76 @@
+"""`causalfair mitigate`."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from causalfair.cli import audit_options as shaping
+from causalfair.cli import options
+from causalfair.cli.inputs import Source, reads_data, split_names
+from causalfair.cli.model_options import takes_model
+
+Tolerance = Annotated[float, Option("--tolerance", metavar="X", help="The limit on |TCE| and MAE.")]
+Remedies = Annotated[
+    list[str] | None,
+    Option("--remedies", metavar="A,B", help="The remedies to try, such as twins,invariant. Default: all."),
+]
+WithoutAttribute = Annotated[
+    bool, Option("--without-attribute", help="Choose a remedy that predicts without the protected attribute.")
+]
+Choose = Annotated[
+    str | None, Option("--choose", metavar="NAME", help="Save this row of the table, not the default choice.")
+]
+
+
+@reads_data("favorable", "reference", "confounders", "graph", required=["protected", "target"])
+@takes_model
+def mitigate(
+    source: Source,
+    model: Any = None,
+    allowed: shaping.Allowed = None,
+    tolerance: Tolerance = 0.05,
+    remedies: Remedies = None,
+    without_attribute: WithoutAttribute = False,
+    choose: Choose = None,
+    seed: options.Seed = 0,
+    jobs: shaping.Jobs = None,
+    out: options.Out = None,
+) -> None:
+    """Try the remedies, and save the most accurate one that is fair enough.
+
+    Each is trained on half of the rows and audited on the others. With --model, that model is wrapped and
+    not trained again.
+
+    \b
+    Examples:
+      causalfair mitigate adult --out fair
+      causalfair mitigate loans.csv --protected sex --target approved --confounders age --without-attribute
+    """
+    from causalfair.mitigation import search
+    from causalfair.mitigation.result import FILES, MODEL_FILE
+    from causalfair.work import showing_progress
+
+    source.guard(*(out / name for name in FILES if out))
+    roles = shaping.audit_options(source, allowed)
+    with showing_progress(in_logs=True):
+        found = search.mitigate(
+            source.data,
+            **{name: value for name, value in roles.items() if name not in ("cuts", "compare")},
+            model=model,
+            tolerance=tolerance,
+            remedies=split_names(remedies),
+            use_attribute=not without_attribute,
+            types=source.types,
+            random_state=seed,
+            n_jobs=jobs,
+        )
+    try:
+        found = found if choose is None else found.choose(choose)
+    finally:  # a mistyped name must not cost the table
+        print(found)
+    if out is None:
+        print("\nNothing was saved. Add --out DIR to keep the model and this record.")
+        return
+    found.save(out)
+    print(f"\nWrote {', '.join(str(out / name) for name in FILES)}.")
+    print(f"To audit or certify the model, add: --model {out / MODEL_FILE} --trust")

@@ -1,0 +1,69 @@
+"""`causalfair repair`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from causalfair.cli import audit_options as shaping
+from causalfair.cli import options
+from causalfair.cli.inputs import Source, reads_data, split_names
+
+Amount = Annotated[float, Option("--amount", metavar="X", help="From 0, no change, to 1, full repair.")]
+Method = Annotated[
+    str, Option("--method", metavar="NAME", help="joint, or by column: geometric or combinatorial.")
+]
+Keep = Annotated[
+    list[str] | None,
+    Option("--keep", metavar="A,B", help="Columns to pass through unread, as the target is."),
+]
+
+
+@reads_data("target", "reference", "confounders", "graph", required=["protected"])
+def repair(
+    source: Source,
+    amount: Amount = 1.0,
+    method: Method = "joint",
+    allowed: shaping.Allowed = None,
+    keep: Keep = None,
+    seed: options.Seed = 0,
+    jobs: shaping.Jobs = None,
+    out: options.OutTable = None,
+) -> None:
+    """Change the other columns until they no longer tell the protected groups apart.
+
+    The attribute and the target stay as they are, and so do confounders and allowed mediators.
+
+    \b
+    Examples:
+      causalfair repair adult --out repaired.csv
+      causalfair repair staff.xlsx --protected gender --target promoted --amount 0.5 --out repaired.xlsx
+    """
+    from causalfair.data.writing import check_table_path, write_table
+    from causalfair.interventions.repair import Repair
+    from causalfair.report.repair_views import repair_view
+    from causalfair.work import showing_progress
+
+    if out:
+        check_table_path(out, source.files)
+    kept = [source.table.column(name, "--keep") for name in split_names(keep) or []]
+    repairer = Repair(
+        source.protected,
+        amount,
+        method=method,
+        reference=source.reference,
+        graph=None if source.example and not source.files else source.graph,  # only one from --graph
+        confounders=source.confounders,
+        allowed=shaping.audit_options(source, allowed)["allowed"],
+        keep=[*kept, *filter(None, [source.target])],
+        types=source.types,
+        random_state=seed,
+        n_jobs=jobs,
+    )
+    with showing_progress(in_logs=True):
+        repaired = repairer.fit_transform(source.data)
+    print(repair_view(repairer, source.data, repaired).text())
+    if out is None:
+        print("\nNothing was saved. Add --out FILE to keep the repaired table.")
+        return
+    write_table(repaired, out)
+    print(f"\nWrote {len(repaired):,} rows to {out}.")

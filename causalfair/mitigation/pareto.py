@@ -1,0 +1,20 @@
+"""The Pareto front of points whose coordinates should all be small."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+
+def on_front(points: Sequence[Sequence[float | None]]) -> list[bool]:
+    """Whether no other point is as good in every respect and better in one. An undefined point is not.
+
+    Examples
+    --------
+    >>> on_front([(0, 3), (1, 1), (2, 2), (None, 0)])
+    [True, True, False, False]
+    """
+    table = np.array(points, dtype=float)
+    return [
+        not np.isnan(point).any() and not ((table <= point).all(axis=1) & (table < point).any(axis=1)).any()
+        for point in table
+    ]

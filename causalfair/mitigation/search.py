@@ -1,0 +1,253 @@
+"""`mitigate`: try the remedies, and choose the most accurate one that is fair enough."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from causalfair.auditing import AuditResult
+from causalfair.auditing.settings import Names
+from causalfair.certificate.policy import TOLERANCE, Policy
+from causalfair.data.inference import as_frame, as_names, infer_columns, require_columns
+from causalfair.errors import DataError, listed, suggest
+from causalfair.graph import GraphLike, as_graph
+from causalfair.mitigation.estimators import FairClassifier, FairRegressor
+from causalfair.mitigation.judging import Judge
+from causalfair.mitigation.pareto import on_front
+from causalfair.mitigation.remedies import NO_REMEDY, REMEDIES
+from causalfair.mitigation.result import Mitigation
+from causalfair.mitigation.training import Training
+from causalfair.models import Outcome, as_scorer, resolve_outcome
+from causalfair.scm.noise import as_seed
+from causalfair.work import showing_progress, tracked
+
+_FEWEST_ROWS = 60
+_MOST_STRATA = 100
+_STRICT_SLACK = 0.015
+#: The share of the limit that a tuned remedy aims at, so that other rows are likely to pass it too.
+_AIM = 0.92
+
+
+def mitigate(
+    data: pd.DataFrame,
+    protected: Names,
+    target: str,
+    *,
+    estimator: Any = None,
+    model: Any = None,
+    favorable: Any = None,
+    reference: Any = None,
+    graph: GraphLike | None = None,
+    confounders: Names | None = None,
+    allowed: Names = (),
+    tolerance: float = TOLERANCE,
+    remedies: str | Iterable[str] | None = None,
+    use_attribute: bool = True,
+    types: Mapping[str, str] | None = None,
+    random_state: int | None = 0,
+    n_jobs: int | None = None,
+) -> Mitigation:
+    """Train each remedy on half of the rows, and audit it on the others with an SCM fitted to those alone.
+
+    The chosen remedy is the most accurate one whose |TCE| and MAE are bounded within the tolerance.
+
+    Parameters
+    ----------
+    data, protected, target, favorable, reference, graph, confounders, allowed, types, random_state, n_jobs
+        As for `audit`.
+    estimator
+        The scikit-learn estimator to train. By default, boosted trees.
+    model
+        A fitted model to wrap instead. The remedies that retrain are then left out.
+    tolerance
+        The limit on |TCE| and MAE, as for `certify`.
+    remedies
+        The names of those to try. By default, all.
+    use_attribute
+        False chooses only among the remedies that predict without the protected attribute.
+
+    Examples
+    --------
+    >>> import causalfair as cf
+    >>> world = cf.datasets.make_world("linear", 4000)
+    >>> found = cf.mitigate(world.data, "attribute", "y", confounders=[], remedies=["unaware", "twins"])
+    >>> found.chosen, found.to_frame().loc["unaware", "verdict"]
+    ('twins', 'violated')
+    """
+    data, seed, attributes = as_frame(data), as_seed(random_state), as_names(protected)
+    if estimator is not None and model is not None:
+        raise DataError("Give either an estimator to train or a fitted model to wrap, not both.")
+    names, policy = _remedies(remedies, wraps=model is not None), Policy.of(tolerance=tolerance)
+    require_columns(data, attributes, "a protected attribute")
+    outcome = resolve_outcome(data, target, favorable, model)
+    known, notes = _usable(data, outcome, attributes, types, keep_inert=model is not None)
+    types = {name: kind for name, kind in (types or {}).items() if name in known}
+    graph = None if graph is None else as_graph(graph).without(set(data) - set(known))
+    training_rows, held_out = _halves(known, outcome, attributes, seed)
+    roles = {"protected": attributes, "confounders": confounders, "allowed": allowed}
+    if model is not None:
+        estimator = as_scorer(model, data, outcome)
+        notes.append("If the model was trained on some of these rows, its errors here are too low.")
+    with showing_progress():
+        judge = Judge.of(
+            held_out,
+            outcome,
+            policy,
+            graph,
+            n_jobs,
+            reference=reference,
+            types=types,
+            random_state=seed + 1,
+            **roles,
+        )
+        template = (FairClassifier if outcome.task == "classification" else FairRegressor)(
+            estimator,
+            graph=graph,
+            prefit=model is not None,
+            types={name: kind for name, kind in types.items() if name != target},
+            random_state=seed,
+            n_jobs=n_jobs,
+            **roles,
+        )
+        trials = _Trials(template.training(training_rows.drop(columns=target), training_rows[target]), judge)
+        for name in tracked(names, "Trying remedies", len(names)):
+            trials.try_remedy(name)
+    record = {
+        "protected": attributes,
+        "outcome": outcome.to_dict(),
+        "error": "one_minus_auc" if outcome.task == "classification" else "rmse",
+        "tolerance": tolerance,
+        "use_attribute": use_attribute,
+        "rows": {"read": len(data), "training": len(training_rows), "held_out": len(judge.plan.scored)},
+        "seed": seed,
+        "notes": [*judge.plan.study.graph.remarks(), *notes],
+        "remedies": _with_fronts(trials.records),
+        "chosen": _choose(trials.records, use_attribute),
+    }
+    return Mitigation(record, trials.models, trials.audits)
+
+
+@dataclass(frozen=True, eq=False)
+class _Trials:
+    training: Training
+    judge: Judge
+    records: list[dict[str, Any]] = field(default_factory=list)
+    models: dict[str, Any] = field(default_factory=dict)
+    audits: dict[str, AuditResult] = field(default_factory=dict)
+
+    def try_remedy(self, method: str) -> None:
+        full = self._try(method)
+        if REMEDIES[method].tunable and 1 < _reach(self.records[0]) < np.inf:
+            self._tune(method, full)
+
+    def _tune(self, method: str, full: float) -> None:
+        """The worst bound is nearly linear in the strength, so two interpolations come close to the limit."""
+        if full > 1:
+            self._try(method, slack=_STRICT_SLACK)
+            return
+        passing, failing = (1.0, full), (0.0, _reach(self.records[0]))
+        for _ in range(2):
+            if passing[1] > _AIM - 0.05:
+                break
+            strength = round(float(np.interp(_AIM, (passing[1], failing[1]), (passing[0], failing[0]))), 2)
+            if not failing[0] < strength < passing[0]:
+                break
+            tried = strength, self._try(method, strength=strength)
+            passing, failing = (tried, failing) if tried[1] <= 1 else (passing, tried)
+
+    def _try(self, method: str, **options: float) -> float:
+        """Fit, audit and record one model. Returns its worst bound, as a multiple of the limit."""
+        model = REMEDIES[method].fit(self.training, **options)
+        if model is None:
+            return np.inf
+        name = ", ".join([method, *(f"{option} {value:g}" for option, value in options.items())])
+        self.models[name], self.audits[name] = model, self.judge.audit(model)
+        record = {
+            "name": name,
+            "method": method,
+            "options": options,
+            "needs_attribute": model.needs_attribute_,
+        }
+        self.records.append(record | self.judge.figures(self.audits[name]))
+        return _reach(self.records[-1])
+
+
+def _reach(record: Mapping[str, Any]) -> float:
+    return np.inf if record["reach"] is None else record["reach"]
+
+
+def _remedies(wanted: str | Iterable[str] | None, wraps: bool) -> list[str]:
+    possible = [name for name, remedy in REMEDIES.items() if not (wraps and remedy.retrains)]
+    for name in as_names(wanted):
+        if name not in possible:
+            what = "retrains, so it cannot wrap a fitted model" if name in REMEDIES else "is not a remedy"
+            raise DataError(f"{name!r} {what}. {suggest(name, possible)}")
+    return [name for name in possible if wanted is None or name in (NO_REMEDY, *as_names(wanted))]
+
+
+def _usable(
+    data: pd.DataFrame,
+    outcome: Outcome,
+    protected: list[str],
+    types: Mapping[str, str] | None,
+    keep_inert: bool,
+) -> tuple[pd.DataFrame, list[str]]:
+    """The rows with an outcome, without the columns that no fair model should read."""
+    if (labels := outcome.labels(data)) is None:
+        raise DataError("A remedy needs the real outcomes. Name their column with target= (--target).")
+    known, notes = data[~np.isnan(labels)], []
+    if len(known) < len(data):
+        notes.append(f"{len(data) - len(known):,} rows with no {outcome.target} were left out.")
+    if len(known) < _FEWEST_ROWS:
+        raise DataError(
+            f"{len(known)} rows are too few to compare remedies. Bring {_FEWEST_ROWS} with an outcome."
+        )
+    if outcome.task == "classification" and len(outcome.classes) > 2:
+        known = known.assign(**{str(outcome.target): _favourable_or_not(known, outcome)})
+        notes.append(f"The models tell {outcome.favorable!r} from all other outcomes.")
+    columns = infer_columns(known, types).values()
+    inert = [
+        c.name
+        for c in columns
+        if c.inert and c.kind != "constant" and c.name not in (*protected, outcome.target)
+    ]
+    if inert and not keep_inert:
+        notes.append(f"No remedy reads {listed(inert)}: identifiers, dates and free text can be proxies.")
+        known = known.drop(columns=inert)
+    return known, notes
+
+
+def _favourable_or_not(data: pd.DataFrame, outcome: Outcome) -> np.ndarray:
+    other = f"not {outcome.favorable}" if isinstance(outcome.favorable, str) else outcome.favorable - 1
+    return np.where(outcome.labels(data) == 1, outcome.favorable, other)
+
+
+def _halves(
+    data: pd.DataFrame, outcome: Outcome, protected: list[str], seed: int
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each group is halved on its own, as is each class."""
+    shuffled = np.random.default_rng(seed).permutation(len(data))
+    codes = (pd.factorize(data[name])[0][shuffled] for name in (str(outcome.target), *protected))
+    order = shuffled[
+        np.lexsort([np.zeros(len(data)), *(each for each in codes if each.max() < _MOST_STRATA)])
+    ]
+    return data.iloc[np.sort(order[::2])], data.iloc[np.sort(order[1::2])]
+
+
+def _with_fronts(records: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    def front(figure: str) -> list[bool]:
+        sizes = (each[figure]["value"] and abs(each[figure]["value"]) for each in records)
+        return on_front([(size, each["error"]["value"]) for size, each in zip(sizes, records, strict=True)])
+
+    flags = zip(records, front("tce"), front("mae"), strict=True)
+    return [record | {"on_front": {"tce": tce, "mae": mae}} for record, tce, mae in flags]
+
+
+def _choose(records: list[dict[str, Any]], use_attribute: bool) -> str:
+    """The least error within the tolerance; if nothing is within it, the nearest."""
+    eligible = [record for record in records if use_attribute or not record["needs_attribute"]]
+    if not eligible:
+        raise DataError("Every remedy tried needs the attribute. Also try 'invariant-unaware'.")
+    return min(eligible, key=lambda record: (max(_reach(record), 1), record["error"]["value"] or 0))["name"]
