@@ -51,6 +51,19 @@ def random_world(seed, columns=15, rows=5000, *, parents=2.0, curved=0.3, missin
     return RandomWorld(data, dag, names[attribute], names[-1], names[:attribute])
 
 
+def null_pair(seed, first, second, rows, missing=0.0):
+    """Columns x and y of these kinds, which depend on each other only through a number and a category."""
+    rng = np.random.default_rng(seed)
+    causes = {"number": rng.normal(size=rows), "category": rng.integers(3, size=rows)}
+
+    def drive():
+        return sum(_effect(signal, 0.3, rng) for signal in causes.values())
+
+    data = pd.DataFrame({"x": _draw(first, drive, rows, rng)[0], "y": _draw(second, drive, rows, rng)[0]})
+    data = data.assign(number=causes["number"], category=np.array(list("abc"))[causes["category"]])
+    return data.mask(rng.random(data.shape) < missing)
+
+
 def _effect(signal, curved, rng):
     if signal.dtype.kind == "i":
         signal = rng.permutation(np.linspace(-1, 1, signal.max() + 1))[signal]
@@ -70,6 +83,9 @@ def _draw(kind, drive, rows, rng):
         codes = np.argmax(pulls, axis=0)
         return np.array(list("abcdef"))[codes], codes
     mean = drive()
+    if kind == "normal":  # the one kind whose direction no data can show
+        values = mean + rng.normal(size=rows)
+        return values, values
     if kind == "binary":
         codes = (1.5 * mean + rng.normal(0, 0.5) + rng.logistic(size=rows) > 0).astype(int)
         return np.array(["no", "yes"])[codes], codes

@@ -160,9 +160,11 @@ def _stated_order(names: Sequence[str], knowledge: Knowledge) -> _Precedence:
     by_tiers = {name for name, b in product(names, knowledge.protected) if order.holds(name, b)}
     for a, b in knowledge.required:
         order.demand(a, b, f"the edge {a} -> {b} is required")
-    held = {*by_tiers, *(default_confounders(names, knowledge.protected) * knowledge.assumes_confounders)}
+    assumed = default_confounders(names, knowledge.protected) if knowledge.assumes_confounders else []
+    # A column that the user puts after an attribute is no confounder, whatever its name.
+    held = by_tiers | {name for name in assumed if not any(order.holds(a, name) for a in knowledge.protected)}
     for a, b in knowledge.required:
-        if b in by_tiers and a not in held:
+        if b in held and a not in held:
             raise GraphError(
                 f"The knowledge clashes: the edge {a} -> {b} is required, but only a confounder can cause a "
                 f"protected attribute or a confounder. Add {a!r} to the confounders, or drop the edge."

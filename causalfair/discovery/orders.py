@@ -67,7 +67,8 @@ def first_order(score: CovarianceScore) -> list[int]:
     linear = score.layout.places[::2]
     everything = [place for places in linear for place in places]
     entangled = [np.square(score.covariance[np.ix_(p, everything)]).sum() - len(p) for p in linear]
-    return obeying(np.argsort(np.round(entangled, 9), kind="stable").tolist(), score.constraints)
+    peaked = [np.abs(score.layout.vectors[places]).sum() / score.rows for places in linear]  # for ties
+    return obeying(np.lexsort(np.round([peaked, entangled], 9)).tolist(), score.constraints)
 
 
 def obeying(wish: Sequence[int], constraints: Constraints) -> list[int]:

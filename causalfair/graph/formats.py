@@ -87,6 +87,7 @@ def parse(text: str) -> dict[str, Any]:
     opening = _OPENING.match(text)
     reader = _Reader(text, opening.end(), _BRACED_TOKEN) if opening else _Reader(text, 0, _LIST_TOKEN)
     reader.statements(braced=bool(opening))
+    reader.finish()
     if not opening and not reader.edges and not reader.hidden:
         raise GraphError("The graph has no arrows. Write an edge on each line, as in: sex -> hours")
     return projected(reader.nodes, reader.edges, reader.hidden, reader.latents)
@@ -112,6 +113,11 @@ class _Reader:
             if not (self._accept(";") or self._accept("\n")):
                 self._statement()
         return self.nodes[count:]
+
+    def finish(self) -> None:
+        self._accept(";")
+        if self._kind != "end":
+            raise self._error("Keep one graph in the file, with nothing after its closing brace")
 
     def _statement(self) -> None:
         if self._braced and self._kind == "name" and self._token.lower() in ("node", "edge", "graph"):
