@@ -5,6 +5,7 @@ The parts are effect, decompose, compas, proxies and certificate. Times are CPU 
 
 import sys
 import time
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from causalfair.data.worlds import WORLDS, make_world
 from causalfair.evaluation.doubly_robust import adjusted_effect
 
 RUNS = 20
+KINDS = list(enumerate(WORLDS * 4, start=1000))
 
 
 def timed(work, *arguments, **options):
@@ -35,25 +37,29 @@ def effect_on(data, confounders, y):
     return adjusted_effect(encode(data, columns), columns, confounders, data.attribute == "B", y)
 
 
+def effect_run(people, if_b, if_a):
+    data = people.data
+    found = effect_on(data, people.confounders, people.score(data))
+    fair = effect_on(data, people.confounders, people.fair_score(data))
+    return {
+        "covered": covers(found.interval(), if_b.mean() - if_a.mean()),
+        "W1 bound": found.wasserstein_low(),
+        "fair model, bound over 0": fair.wasserstein_low() > 0,
+        "overlap ok": found.overlap.ok,
+    }
+
+
 def effect():
     runs = []
-    for rows, share in ((100, 0.4), (500, 0.4), (5000, 0.4), (5000, 0.01)):
-        for seed, kind in enumerate(WORLDS * RUNS):
-            world = make_world(kind, rows, random_state=seed, share=share, confounded=True)
-            everyone = world.sample(30_000)
-            if_b, if_a = (world.score(everyone.twins(group)) for group in "BA")
-            found = effect_on(world.data, world.confounders, world.score(world.data))
-            fair = effect_on(world.data, world.confounders, world.fair_score(world.data))
-            runs.append(
-                {
-                    "rows": rows,
-                    "group share": share,
-                    "covered": covers(found.interval(), np.mean(if_b - if_a)),
-                    "W1 bound too high": found.wasserstein_low() > wasserstein_distance(if_b, if_a),
-                    "fair model, bound over 0": fair.wasserstein_low() > 0,
-                    "overlap ok": found.overlap.ok,
-                }
-            )
+    for (share, sizes), (seed, kind) in product(((0.4, (100, 500, 5000)), (0.01, (5000,))), KINDS):
+        world = make_world(kind, random_state=seed, share=share, confounded=True)
+        everyone = world.sample(150_000)
+        if_b, if_a = (world.score(everyone.twins(group)) for group in "BA")
+        distance = wasserstein_distance(if_b, if_a)
+        for rows, repeat in product(sizes, range(7)):
+            run = effect_run(world.sample(rows, 100 * seed + repeat + 2), if_b, if_a)
+            run["W1 bound too high"] = run.pop("W1 bound") > distance
+            runs.append({"rows": rows, "group share": share, **run})
     print(pd.DataFrame(runs).groupby(["rows", "group share"]).mean().round(3).to_string())
     for rows in (5000, 48_000):
         rng = np.random.default_rng(0)
@@ -80,11 +86,11 @@ def true_parts(world):
 
 def decompose():
     runs = []
-    for seed, kind in enumerate(WORLDS * RUNS):
+    for seed, kind in KINDS:
         world = make_world(kind, random_state=seed, confounded=True, direct=0.5)
         truth = true_parts(world)
-        for rows in (500, 5000):
-            data = world.sample(rows, seed + 2).data
+        for rows, repeat in product((500, 5000), range(4)):
+            data = world.sample(rows, 100 * seed + repeat + 2).data
             split = cf.decompose(data, "attribute", "y", group="B", confounders=world.confounders)
             covered = {part: covers(getattr(split, part), value) for part, value in truth.items()}
             errors = {f"{part} error": abs(getattr(split, part).value - truth[part]) for part in truth}

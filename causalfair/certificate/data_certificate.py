@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 DEFAULT_LEAST_RATE = 0.25
+#: A guarantee only for rules that select nearly everyone would say nothing.
+_MOST_DEFAULT_RATE = 0.5
 LEAST_GROUP = 30
 
 
@@ -41,7 +43,7 @@ class Finding:
     ber : Interval
         The least held-out balanced error rate of the `adversaries`; 0.5 is chance.
     guaranteed_ratio : float
-        β₀ / (β₀ + 1 - 2·BER) at the lower bound of `ber`.
+        β₀ / (β₀ + 1 - 2·BER) at the lower bound of `ber`, and at least β₀.
     reached_ratio : Interval
         The least impact ratio of a rule that selects β₀ of the group by an adversary's scores.
     """
@@ -153,7 +155,7 @@ def certify_data(
         By default, every other column.
     least_rate : float, optional
         The guarantee is for rules that select at least this share of a group. By default the group's own
-        share of favourable outcomes, or 0.25 if there are none.
+        share of favourable outcomes, up to a half, or 0.25 if there are none.
     least_ratio : float
         The impact ratio to guarantee.
 
@@ -168,6 +170,11 @@ def certify_data(
     for name, value in (("least_rate", least_rate), ("least_ratio", least_ratio)):
         if value is not None and not 0 < value < 1:
             raise DataError(f"{name} must lie between 0 and 1, not {value}.")
+    if least_rate is not None and least_rate >= least_ratio:
+        raise DataError(
+            f"Any rule that selects {least_rate:g} of a group has an impact ratio of at least that, whatever "
+            f"the data. Give a least_rate under {least_ratio:g}."
+        )
     attributes = protected_categories(data, protected, cuts, types)
     clues = Clues.of(data, attributes, target, features, types)
     outcome = None if target is None else resolve_outcome(data, target, favorable)
@@ -179,7 +186,9 @@ def certify_data(
         codes, names = attributes[attribute]
         sides = codes == own, codes == other
         rate, reference_rate = (_favorable_share(labels, side) for side in sides)
-        least = least_rate or (rate if 0 < rate < 1 else DEFAULT_LEAST_RATE)
+        least = least_rate or min(
+            rate if rate > 0 else DEFAULT_LEAST_RATE, _MOST_DEFAULT_RATE, least_ratio / 1.5
+        )
         sizes, needed = (int(sides[0].sum()), int(sides[1].sum())), 0.5 - least * (1 / least_ratio - 1) / 2
         observed = rate / reference_rate if reference_rate else math.nan
         findings.append(
@@ -234,7 +243,7 @@ class _Trial:
         ber = Interval(min(b.value for b in bers.values()), min(0.5, *(b.low for b in bers.values())), high)
         ratios = [self._reached_ratio(g, in_group, folds, rate, shared) for g in guesses.values()]
         reached = min(ratios, key=lambda ratio: ratio.high)
-        guaranteed = rate / (rate + 1 - 2 * ber.low)
+        guaranteed = rate / min(rate + 1 - 2 * ber.low, 1)
         finding = replace(
             finding, ber=ber, guaranteed_ratio=guaranteed, reached_ratio=reached, adversaries=bers
         )
@@ -244,7 +253,7 @@ class _Trial:
     def _reached_ratio(
         self, guesses: np.ndarray, in_group: np.ndarray, folds: np.ndarray, rate: float, confidence: float
     ) -> Interval:
-        """Of the rule that selects those who look least like the group, until it has `rate` of the group."""
+        """Of the rule that selects those least like the group first, until it has `rate` of the group."""
         order = np.lexsort((np.random.default_rng([self.seed, 2]).random(len(guesses)), guesses))
         selected = np.zeros(len(guesses), dtype=bool)
         for fold in range(folds.max() + 1):
@@ -269,7 +278,7 @@ class _Trial:
             return "inconclusive", reason
         if self.clues.unread:
             return "inconclusive", (
-                f"{listed(self.clues.unread)} could not be tested, and names and free text are often proxies. "
+                f"{listed(self.clues.unread)} could not be tested; names and free text are often proxies. "
                 "Leave out the columns that no rule will read."
             )
         return "certified", (

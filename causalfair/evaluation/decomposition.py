@@ -158,14 +158,21 @@ def decompose(
         )
     encoded = take(encode(data, {name: columns[name] for name in held + moved}), used)
     gap = Gap(encoded, columns, in_group[used], y[used], random_state)
-    parts, overlap, unidentified, warnings = _split(gap, roles, confidence)
-    described = attribute, group, reference, outcome, held, moved
-    return Decomposition(*parts, *described, overlap, unidentified, rows, warnings + roles.notes, confidence)
+    return Decomposition(
+        attribute=attribute,
+        group=group,
+        reference=reference,
+        outcome=outcome,
+        confounders=held,
+        mediators=moved,
+        rows=rows,
+        confidence=confidence,
+        **_split(gap, roles, confidence),
+    )
 
 
-def _split(
-    gap: Gap, roles: GapRoles, confidence: float
-) -> tuple[tuple[Interval, Interval, Interval, Interval], Overlap, list[str], list[str]]:
+def _split(gap: Gap, roles: GapRoles, confidence: float) -> dict[str, Any]:
+    """The fields of a Decomposition that are estimated."""
     held, moved = roles.confounders, roles.mediators
     group, reference = gap.observed(gap.in_group), gap.observed(~gap.in_group)
     confounded = gap.matched(held) if held else group
@@ -187,9 +194,8 @@ def _split(
             f"The split is not identified. {overlap} {blame} the group away. "
             "Leave out such columns or merge their values; a mediator left out counts as direct."
         )
-    total, direct, indirect, spurious = found.values()
     unidentified = [part for part in PARTS if part in unidentified + roles.spoiled]
-    return (total, direct, indirect, spurious), overlap, unidentified, warnings
+    return {**found, "overlap": overlap, "unidentified": unidentified, "notes": warnings + roles.notes}
 
 
 def _copies(data: pd.DataFrame, scores: np.ndarray, mediators: list[str]) -> list[str]:

@@ -69,7 +69,7 @@ class Learner:
         self.trees = trees if features.table.shape[1] else None
         self._helped = False
         self.binary = bool(((y == 0) | (y == 1)).all())
-        self.centre, self.scale = (0.0, 1.0) if self.binary else (y.mean(), y.std() or 1.0)
+        self.centre, self.scale = (0.0, 1.0) if self.binary else (float(y.mean()), float(y.std()) or 1.0)
         self.y = (y - self.centre) / self.scale
 
     def predict(self, train: np.ndarray, wanted: np.ndarray) -> np.ndarray:

@@ -108,7 +108,7 @@ def _share_bounds(value: float, error: float, rows: int, confidence: float) -> t
 
 
 def backwards_auc(scores: np.ndarray, labels: np.ndarray) -> float | None:
-    """The AUC, if it is clearly under 0.5: then the scores or the favourable outcome are the wrong way round."""
+    """The AUC, if it is clearly under 0.5: then the scores or the outcome are the wrong way round."""
     known = ~(np.isnan(scores) | np.isnan(labels))
     area, error = auc(scores[known], labels[known] == 1)
     return area if area + 3 * max(error, 0.5 / math.sqrt(max(known.sum(), 1))) < 0.5 else None

@@ -71,6 +71,13 @@ def test_adults_training_labels():
     assert found.verdict == "violated"
 
 
+def test_the_guarantee_is_never_an_empty_one():
+    data = noise(100).assign(hired=np.arange(100) > 4)
+    assert cf.certify_data(data, "a", target="hired").findings[0].least_rate == 0.5
+    with pytest.raises(cf.CausalFairError, match="whatever the data"):
+        cf.certify_data(data, "a", least_rate=0.9)
+
+
 def test_threads_change_nothing():
     data = noise(700)
     assert cf.certify_data(data, "a", n_jobs=1).to_dict() == cf.certify_data(data, "a", n_jobs=2).to_dict()
