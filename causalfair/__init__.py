@@ -10,12 +10,14 @@ _HOMES = {
     "AuditResult": "auditing",
     "CausalFairError": "errors",
     "CausalGraph": "graph",
+    "Certificate": "certificate.document",
     "FairClassifier": "mitigation.estimators",
     "FairRegressor": "mitigation.estimators",
     "Policy": "certificate.policy",
     "Repair": "interventions.repair",
     "SCM": "scm",
     "audit": "auditing",
+    "benchmark": "mitigation.benchmark.running",
     "certify": "certificate.document",
     "certify_data": "certificate.data_certificate",
     "check_graph": "discovery",
@@ -23,6 +25,7 @@ _HOMES = {
     "decision_boundary": "evaluation.ranking",
     "discover": "discovery",
     "explain": "evaluation.ranking",
+    "generate_key": "certificate.signing",
     "group_rates": "evaluation.group_rates",
     "mitigate": "mitigation.search",
     "load_model": "models",
@@ -32,6 +35,7 @@ _HOMES = {
     "write_table": "data.writing",
     "plan_audit": "auditing",
     "swap": "interventions",
+    "verify": "certificate.verifying",
 }
 
 __all__ = [*_HOMES, "datasets"]

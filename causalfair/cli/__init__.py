@@ -8,6 +8,7 @@ import sys
 import typer
 
 from causalfair.cli.audit import audit
+from causalfair.cli.benchmark import benchmark
 from causalfair.cli.datasets import datasets
 from causalfair.cli.decompose import decompose
 from causalfair.cli.discover import discover
@@ -40,6 +41,7 @@ app.command()(rank)
 app.command()(decompose)
 app.command()(mitigate)
 app.command()(repair)
+app.command()(benchmark)
 app.command()(datasets)
 
 

@@ -14,6 +14,7 @@ from causalfair.auditing.study import set_up
 from causalfair.auditing.summary import Origin, summarise
 from causalfair.certificate.document import certify
 from causalfair.certificate.policy import Policy
+from causalfair.evaluation.effects import Effect
 from causalfair.evaluation.intervals import finite
 from causalfair.graph import GraphLike
 from causalfair.models import Outcome, as_scorer
@@ -64,7 +65,7 @@ class Judge:
         effects = [effect for effect in result.effects if effect.method == "scm"] + list(
             result.furthest_apart
         )
-        measured = [effect for effect in effects if not too_small(result, effect)] or effects
+        measured = [effect for effect in effects if not _too_small(result, effect)] or effects
         [error] = result.performance.values()
         figures: dict[str, Any] = {
             "error": {key: finite(getattr(error, key)) for key in ("value", "low", "high")}
@@ -75,17 +76,17 @@ class Judge:
             figures[name] = getattr(worst, name).interval().to_dict() | names
         judged = {(effect.attribute, effect.group, effect.reference) for effect in measured}
         findings = [
-            each for each in certificate.findings if (each.attribute, each.group, each.reference) in judged
+            each for each in certificate.findings if each.comparison in judged and each.basis == "twins"
         ]
         return figures | {
             "unit": result.facts["outcome"]["unit"],
-            "reach": finite(max(finding.reach for finding in findings if finding.basis == "twins")),
+            "reach": finite(max(max(each.high, -each.low) / each.limit for each in findings)),
             "verdict": certificate.verdict,
-            "obstacles": [obstacle.sentence for obstacle in certificate.obstacles],
+            "reasons": certificate.reasons,
         }
 
 
-def too_small(result: AuditResult, effect: Any) -> bool:
+def _too_small(result: AuditResult, effect: Effect) -> bool:
     """A handful of people can pass no limit, and would make every remedy look alike."""
     key = (effect.attribute, effect.group, effect.reference)
     return any("size" in c.problems for c in result.checks if (c.attribute, c.group, c.reference) == key)

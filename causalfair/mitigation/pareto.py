@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 
-def on_front(points: Sequence[Sequence[float | None]]) -> list[bool]:
+def on_front(points: Sequence[Sequence[float | None]] | np.ndarray) -> list[bool]:
     """Whether no other point is as good in every respect and better in one. An undefined point is not.
 
     Examples

@@ -9,6 +9,7 @@ import pandas as pd
 
 from causalfair.auditing import AuditResult
 from causalfair.auditing.settings import Names
+from causalfair.certificate.findings import CERTIFIED
 from causalfair.certificate.policy import TOLERANCE, Policy
 from causalfair.data.inference import as_frame, as_names, infer_columns, require_columns
 from causalfair.errors import DataError, listed, suggest
@@ -51,7 +52,8 @@ def mitigate(
 ) -> Mitigation:
     """Train each remedy on half of the rows, and audit it on the others with an SCM fitted to those alone.
 
-    The chosen remedy is the most accurate one whose |TCE| and MAE are bounded within the tolerance.
+    The chosen remedy is the most accurate one that is certified or, if none is, whose |TCE| and MAE are
+    bounded within the tolerance.
 
     Parameters
     ----------
@@ -246,8 +248,11 @@ def _with_fronts(records: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def _choose(records: list[dict[str, Any]], use_attribute: bool) -> str:
-    """The least error within the tolerance; if nothing is within it, the nearest."""
+    """The least error among the certified, or else those within the tolerance; failing that, the nearest."""
     eligible = [record for record in records if use_attribute or not record["needs_attribute"]]
     if not eligible:
         raise DataError("Every remedy tried needs the attribute. Also try 'invariant-unaware'.")
-    return min(eligible, key=lambda record: (max(_reach(record), 1), record["error"]["value"] or 0))["name"]
+    certified = [record for record in eligible if record["verdict"] == CERTIFIED]
+    return min(certified or eligible, key=lambda each: (max(_reach(each), 1), each["error"]["value"] or 0))[
+        "name"
+    ]

@@ -45,11 +45,15 @@ class Training:
     #: What each method has made of these rows; it serves every strength.
     made: dict[str, Any] = field(default_factory=dict)
 
-    @cached_property
+    @property
     def unfair(self) -> Predictor:
         """The model with no remedy."""
         frame = self.population.data
-        return Given.of(self.estimator, frame, self.classes) if self.prefit else self.train(frame)
+        if "unfair" not in self.made:
+            self.made["unfair"] = (
+                Given.of(self.estimator, frame, self.classes) if self.prefit else self.train(frame)
+            )
+        return self.made["unfair"]
 
     @cached_property
     def unfair_scores(self) -> np.ndarray:

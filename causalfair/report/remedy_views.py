@@ -62,12 +62,13 @@ def _choice(chosen: Record, record: Record) -> str:
     limit = f"{record['tolerance']:g}" + (
         " standard deviations of the score" if record["error"] == "rmse" else ""
     )
-    among = "" if record["use_attribute"] else " that predicts without the attribute, and"
-    why = f", the most accurate remedy{among} whose |TCE| and MAE are bounded within {limit}."
-    if not _within(chosen):
-        why = f". Its |TCE| and MAE are NOT bounded within {limit}."
-    elif record.get("chosen_by_user"):
-        why = f". Its |TCE| and MAE are bounded within {limit}."
+    among = "" if record["use_attribute"] else ", of those that predict without the attribute,"
+    if record.get("chosen_by_user") or not _within(chosen):
+        why = f". Its |TCE| and MAE are {'' if _within(chosen) else 'NOT '}bounded within {limit}."
+    elif chosen["verdict"] == "certified":
+        why = f", the most accurate remedy{among} that is certified at a tolerance of {limit}."
+    else:
+        why = f", the most accurate remedy{among} whose |TCE| and MAE are bounded within {limit}."
     before, after = (_number(each["error"]["value"]) for each in (record["remedies"][0], chosen))
     cost = (
         ""
@@ -93,10 +94,8 @@ def _caveats(chosen: Record, record: Record) -> list[str]:
             f"The remedy '{name}' is more accurate, and its MAE is within the tolerance but not its "
             "bounds. More rows may settle that."
         )
-    if chosen["obstacles"]:
-        others = len(chosen["obstacles"]) - 1
-        more = f" (Its audit has {others} more such warnings.)" if others else ""
-        caveats.append(f"It cannot be certified yet. {chosen['obstacles'][0]}{more}")
+    if chosen["verdict"] != "certified":
+        caveats.append(f"Its verdict is {chosen['verdict']}. {' '.join(chosen['reasons'][:1])}")
     if chosen["needs_attribute"]:
         caveats.append(
             "It reads the protected attribute when it decides, which can be unlawful. To choose among the "
