@@ -18,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from random_graphs import KINDS, compare, f1, null_pair, random_world
+from random_graphs import KINDS, compare, f1, null_table, random_world
 from threadpoolctl import threadpool_limits
 
 import causalfair as cf
@@ -129,17 +129,18 @@ def twins():
 
 
 def level():
-    """Each pairing of kinds: 1,000 true nulls of 1,000 rows, given a number and a category."""
-    shares = {}
-    for number, pair in enumerate(combinations_with_replacement(KINDS, 2)):
-        rejected = []
-        for seed in range(1000):
-            data = null_pair([FIRST_SEED, number, seed], *pair, rows=1000, missing=0.1 * (seed % 2))
-            columns = infer_columns(data)
-            test = IndependenceTest(encode(data, columns), [n for n in columns if columns[n].unordered])
-            rejected.append(test("x", "y", ["number", "category"]).p_value < 0.05)
-        shares[pair] = np.mean(rejected)
-    print(f"\nTrue nulls rejected at 5%\n{pd.Series(shares).unstack(sort=False).to_string(na_rep='')}")
+    """Each pairing of kinds: 1,500 true nulls of 1,000 rows, half of them with a tenth of the cells missing."""
+    rejected = {pair: [] for pair in combinations_with_replacement(KINDS, 2)}
+    for seed in range(1500):
+        data = null_table(FIRST_SEED + seed, rows=1000, missing=0.1 * (seed % 2))
+        columns = infer_columns(data)
+        test = IndependenceTest(encode(data, columns), [name for name in columns if columns[name].unordered])
+        for (first, second), verdicts in rejected.items():
+            verdicts.append(test(f"{first} x", f"{second} y", ["number", "category"]).p_value < 0.05)
+    shares = pd.DataFrame(rejected).mean().round(3)
+    print(
+        f"\nTrue nulls rejected at 5%\n{shares.unstack().loc[list(KINDS), list(KINDS)].to_string(na_rep='')}"
+    )
 
 
 def _edges_with_seed(table, seed):

@@ -51,17 +51,19 @@ def random_world(seed, columns=15, rows=5000, *, parents=2.0, curved=0.3, missin
     return RandomWorld(data, dag, names[attribute], names[-1], names[:attribute])
 
 
-def null_pair(seed, first, second, rows, missing=0.0):
-    """Columns x and y of these kinds, which depend on each other only through a number and a category."""
+def null_table(seed, rows, missing=0.0):
+    """Two columns of each kind, which depend on each other only through "number" and "category"."""
     rng = np.random.default_rng(seed)
     causes = {"number": rng.normal(size=rows), "category": rng.integers(3, size=rows)}
 
     def drive():
         return sum(_effect(signal, 0.3, rng) for signal in causes.values())
 
-    data = pd.DataFrame({"x": _draw(first, drive, rows, rng)[0], "y": _draw(second, drive, rows, rng)[0]})
+    data = pd.DataFrame(
+        {f"{kind} {side}": _draw(kind, drive, rows, rng)[0] for kind in KINDS for side in "xy"}
+    )
     data = data.assign(number=causes["number"], category=np.array(list("abc"))[causes["category"]])
-    return data.mask(rng.random(data.shape) < missing)
+    return data.mask(rng.random(data.shape) < missing) if missing else data
 
 
 def _effect(signal, curved, rng):

@@ -8,17 +8,18 @@ import numpy as np
 
 from causalfair.discovery.features import Basis
 from causalfair.discovery.likelihood import Likelihood, work_of
-from causalfair.discovery.orders import Arc, Structure, reversing, structure_of
+from causalfair.discovery.orders import Arc, Structure, obeying, reversing, structure_of
 from causalfair.discovery.score import CovarianceScore, Parents
 
 # In nats per row.
-_HOPELESS = 0.12  # a loss in the covariance score that no finer model makes up
+_HOPELESS = 0.3  # a loss in the covariance score that no finer model makes up
 _PLAIN = 0.03  # an edge that gains this much needs no second look
 _MISFIT = 0.004  # a lead that the wrong direction can have just because both models are a little off
 
 _TIE = 2.0  # nats
 _STANDARD_ERRORS = 2.0
 _ROWS = (10_000, 7_000, 5_000, 3_500, 2_500, 1_800, 1_200)
+_FEW_COLUMNS = 6
 _ENOUGH_ROWS = 2_500
 _LEAST_WORK, _WORK_PER_COLUMN = 8_000_000, 600_000
 
@@ -69,7 +70,19 @@ class Referee:
 
     def settle(self) -> tuple[Structure, list[Rival]]:
         """Reverse edges while that helps. Returns the best structure and its close rivals."""
-        best, visited = self._start, set()
+        best, rivals = self._climb(self._start)
+        free = {end for arc in best.arcs if reversing(best, arc, self._constraints) for end in arc}
+        if self._hurried or not 2 < len(free) <= _FEW_COLUMNS or self._likelihood.work > self._budget / 2:
+            return best, rivals
+        # Unequal spread can mislead the covariance score into a whole chain that runs backward, and no
+        # single reversal then helps. So a small graph is also climbed from the opposite end.
+        opposite = structure_of(obeying(best.order[::-1], self._constraints), self._score)
+        other, its_rivals = self._climb(opposite)
+        rival = self._compare(best, other, ())
+        return (other, its_rivals) if rival and rival.lead > _TIE else (best, rivals)
+
+    def _climb(self, best: Structure) -> tuple[Structure, list[Rival]]:
+        visited = set()
         while True:
             visited.add(frozenset(best.arcs))
             better, rivals = self._explore(best, visited)
@@ -120,7 +133,7 @@ class Referee:
             if old != new
         ]
         loss = sum(score.family(effect, old) - score.family(effect, new) for effect, old, new in changed)
-        if loss > _HOPELESS * score.rows + 20:
+        if turns and loss > _HOPELESS * score.rows + 20:
             return None
         rows, price, more_edges = np.zeros(self.rows), 0.0, 0
         if likelihood.work > self._budget:

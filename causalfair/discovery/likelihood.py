@@ -40,6 +40,7 @@ class Evaluation:
 
 
 Model = Callable[[np.ndarray, list[np.ndarray]], Evaluation]
+Scale = tuple[np.ndarray, np.ndarray, float]  # the values on it, the log-slope of the map, its price
 Part = tuple[np.ndarray, Model]  # the rows that a model covers, in the order that it wants them
 
 
@@ -168,17 +169,31 @@ def _unordered(levels: np.ndarray, design: np.ndarray, extras: list[np.ndarray])
     return Evaluation(fit.rows, price)
 
 
-def _continuous(
-    scales: list[tuple[np.ndarray, np.ndarray, float]], design: np.ndarray, extras: list[np.ndarray]
-) -> Evaluation:
-    options = []
-    for response, log_slope, price in scales:
-        fit = _location_scale(response, design, extras)
-        options.append(Evaluation(fit.rows + log_slope, fit.price + price))
-    return max(options, key=lambda option: option.total)
+def _continuous(scales: list[Scale], design: np.ndarray, extras: list[np.ndarray]) -> Evaluation:
+    """The best of the plain scales, and of the blend of them that suits these parents."""
+
+    def on(
+        response: np.ndarray, log_slope: np.ndarray, price: float
+    ) -> tuple[Evaluation, np.ndarray, np.ndarray]:
+        fit, terms, log_spread = _location_scale(response, design, extras)
+        return Evaluation(fit.rows + log_slope, fit.price + price), terms, log_spread
+
+    best, terms, log_spread = max((on(*scale) for scale in scales), key=lambda option: option[0].total)
+    if len(scales) < 3:
+        return best
+    responses, log_slopes, prices = map(np.array, zip(*scales, strict=True))
+    weights = np.exp(-log_spread)
+    left = (responses - least_squares(terms, responses, weights * weights)) * weights
+    blend = regressions.best_blend(left, np.exp(log_slopes))
+    blended = on(blend @ responses, np.log(blend @ np.exp(log_slopes)), prices.max() + 1)[0]
+    return max(best, blended, key=lambda option: option.total)
 
 
-def _location_scale(response: np.ndarray, linear: np.ndarray, extras: list[np.ndarray]) -> Evaluation:
+def _location_scale(
+    response: np.ndarray, linear: np.ndarray, extras: list[np.ndarray]
+) -> tuple[Evaluation, np.ndarray, np.ndarray]:
+    """The fit, the terms of its location, and each row's log-spread."""
+
     def plain(terms: np.ndarray) -> Fit:
         index = least_squares(terms, response)
         return Fit(regressions.normal_density(response - index), (response - index)[None], index)
@@ -196,7 +211,7 @@ def _location_scale(response: np.ndarray, linear: np.ndarray, extras: list[np.nd
     for residuals, log_spread, paid in options:
         fits.append(Evaluation(regressions.normal_density(residuals) - log_spread, paid))
         fits.append(Evaluation(regressions.kernel_density(residuals) - log_spread, paid + 2))
-    return max(fits, key=lambda option: option.total)
+    return max(fits, key=lambda option: option.total), design, options[-1][1]
 
 
 def _extended(
@@ -251,8 +266,8 @@ def _useful(
     return [groups[group] for group in chosen], sum(prices[group] for group in chosen)
 
 
-def _scales(values: np.ndarray) -> list[tuple[np.ndarray, np.ndarray, float]]:
-    """The scales on which noise may be additive: the values on each, the log-slope of the map, its price."""
+def _scales(values: np.ndarray) -> list[Scale]:
+    """The scales on which noise may be additive: plain, logarithmic, and one that makes the values normal."""
     distinct = np.unique(values)
     if len(distinct) < len(values) / 2:
         # Rounded values are spread over their step, or a density could peak on them without limit.

@@ -63,6 +63,18 @@ def fitted_spread(design: np.ndarray, residuals: np.ndarray) -> np.ndarray:
     return log_spread
 
 
+def best_blend(residuals: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    """The weights of increasing scales whose sum has the likeliest normal residuals (Newton's method)."""
+    products = residuals @ residuals.T
+    blend = np.full(len(slopes), np.sqrt(slopes.shape[1] / (products.sum() + 1e-9)))
+    for _ in range(5):
+        shares = slopes / (blend @ slopes)
+        bend = products + shares @ shares.T + 1e-6 * np.eye(len(blend))
+        step = np.linalg.solve(bend, shares.sum(axis=1) - products @ blend)
+        blend += step / max(1, -2 * (step @ shares).min())  # no row's slope more than halves
+    return blend
+
+
 def probit(at: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A link's distribution function and its first two derivatives."""
     density = np.exp(-0.5 * at * at - _LOG_ROOT_TAU)

@@ -14,17 +14,17 @@ from causalfair.discovery.independence import IndependenceTest
 from causalfair.errors import DataError
 
 
-def dependence(data, *question):
+def prepared(data):
     columns = infer_columns(data)
-    return IndependenceTest(encode(data, columns), [n for n in columns if columns[n].unordered])(*question)
+    return IndependenceTest(encode(data, columns), [name for name in columns if columns[name].unordered])
 
 
 def test_true_nulls_are_rejected_at_the_stated_level(random_graphs):
     p_values = []
-    for number, kinds in enumerate(combinations_with_replacement(random_graphs.KINDS, 2)):
-        for seed in range(20):
-            data = random_graphs.null_pair([number, seed], *kinds, rows=600, missing=0.1 * (seed % 2))
-            p_values.append(dependence(data, "x", "y", ["number", "category"]).p_value)
+    for seed in range(40):
+        test = prepared(random_graphs.null_table(seed, rows=600, missing=0.1 * (seed % 2)))
+        for first, second in combinations_with_replacement(random_graphs.KINDS, 2):
+            p_values.append(test(f"{first} x", f"{second} y", ["number", "category"]).p_value)
     assert 0.03 <= np.mean(np.array(p_values) < 0.05) <= 0.07
 
 
@@ -33,14 +33,14 @@ def test_two_categories_agree_with_pearsons_test():
     x = rng.integers(3, size=5000)
     y = np.where(rng.random(5000) < 0.03, x, rng.integers(3, size=5000))
     expected = stats.chi2_contingency(pd.crosstab(x, y)).pvalue
-    found = dependence(pd.DataFrame({"x": x, "y": y}).astype(str), "x", "y").p_value
+    found = prepared(pd.DataFrame({"x": x, "y": y}).astype(str))("x", "y").p_value
     assert np.log(found) == pytest.approx(np.log(expected), rel=0.1)
 
 
 def test_it_sees_straight_curved_and_spread_effects():
     x, z, noise = np.random.default_rng(1).normal(size=(3, 3000))
     found = [
-        dependence(pd.DataFrame({"x": x + z, "y": y + z, "z": z}), "x", "y", ["z"])
+        prepared(pd.DataFrame({"x": x + z, "y": y + z, "z": z}))("x", "y", ["z"])
         for y in (0.3 * x + noise, 0.3 * x**2 + noise, np.exp(0.3 * x) * noise)
     ]
     assert all(result.p_value < 1e-6 for result in found)
