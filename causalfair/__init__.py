@@ -12,6 +12,7 @@ _HOMES = {
     "CausalGraph": "graph",
     "Certificate": "certificate.document",
     "FairClassifier": "mitigation.estimators",
+    "FairPFN": "mitigation.fairpfn.estimator",
     "FairRegressor": "mitigation.estimators",
     "Policy": "certificate.policy",
     "Repair": "interventions.repair",

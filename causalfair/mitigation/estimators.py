@@ -107,7 +107,7 @@ class _Fair(TableEstimator):
         frame = self._training_table(X)
         if y is None and not self._wraps:
             raise DataError("This model requires y to be passed, but the target y is None. Call fit(X, y).")
-        targets, classes = self._targets(None if y is None else _checked(y, len(frame)))
+        targets, classes = self._targets(None if y is None else checked_targets(y, len(frame)))
         population = Population(
             frame,
             by_name(frame, self.protected),
@@ -135,17 +135,12 @@ class _Fair(TableEstimator):
     def save(self, path: PathLike) -> None:
         """Write a skops file. ``cf.load_model(path, trust=True).wrapped`` is the model again."""
         check_is_fitted(self)
-        if not str(path).lower().endswith(".skops"):
-            raise DataError(f"A model is saved in the skops format. End the name {str(path)!r} with .skops.")
-        skops = import_extra("skops.io", "skops")
         stored = copy(self)
         stored.graph = None  # its work is done, and the fitted mechanisms hold what prediction needs
         if self._wraps:
             stored.estimator = None
         cure = "Use the method 'invariant', which does not hold the model that it imitates."
-        with replacing(path) as scratch, blaming_the_model("The model cannot be saved", cure):
-            skops.dump(stored, scratch, compression=8)
-            skops.load(scratch, trusted=skops.get_untrusted_types(file=scratch))
+        save_model(stored, path, cure)
 
     def __sklearn_clone__(self) -> Self:
         if not self._wraps:
@@ -239,7 +234,17 @@ class FairRegressor(RegressorMixin, _Fair):
             raise DataError(f"y should hold numbers ({error}). For classes, use FairClassifier.") from error
 
 
-def _checked(y: Any, rows: int) -> np.ndarray:
+def save_model(model: Any, path: PathLike, cure: str) -> None:
+    """Write a skops file that is known to load again."""
+    if not str(path).lower().endswith(".skops"):
+        raise DataError(f"A model is saved in the skops format. End the name {str(path)!r} with .skops.")
+    skops = import_extra("skops.io", "skops")
+    with replacing(path) as scratch, blaming_the_model("The model cannot be saved", cure):
+        skops.dump(model, scratch, compression=8)
+        skops.load(scratch, trusted=skops.get_untrusted_types(file=scratch))
+
+
+def checked_targets(y: Any, rows: int) -> np.ndarray:
     values = column_or_1d(y.to_numpy() if isinstance(y, pd.Series) else y, warn=True)
     if len(values) != rows:
         raise DataError(f"There are {rows:,} rows and {len(values):,} outcomes. Give one for each row.")

@@ -15,7 +15,7 @@ from causalfair.data.inference import infer_columns, require_columns
 from causalfair.errors import DataError, import_extra, listed
 from causalfair.files import PathLike
 from causalfair.interventions.tables import TableEstimator, by_name
-from causalfair.mitigation.estimators import _checked
+from causalfair.mitigation.estimators import checked_targets, save_model
 from causalfair.mitigation.fairpfn.contexts import MOST_COLUMNS, SHORTEST_CONTEXT, Table, longest_context
 from causalfair.mitigation.fairpfn.prior import FEWEST_IN_GROUP
 from causalfair.scm.noise import as_seed
@@ -84,7 +84,7 @@ class FairPFN(ClassifierMixin, TableEstimator):
             raise DataError(f"subsamples must be a whole number from 1 up, unlike {self.subsamples!r}.")
         frame = self._training_table(X)
         classes, outcome = _two_classes(y, len(frame))
-        attribute, columns = read_columns(frame, self.protected, self.types)
+        attribute, columns = _read_columns(frame, self.protected, self.types)
         _require_torch()
 
         self.attribute_, self.columns_, self.classes_ = attribute, columns, classes
@@ -116,6 +116,11 @@ class FairPFN(ClassifierMixin, TableEstimator):
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
+    def save(self, path: PathLike) -> None:
+        """Write a skops file. It holds the context, which is people's rows: keep it as you keep the data."""
+        check_is_fitted(self)
+        save_model(self, path, "Give its settings as plain text and numbers.")
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "contexts_")
 
@@ -130,7 +135,7 @@ class FairPFN(ClassifierMixin, TableEstimator):
         return features, _groups(self.attribute_, frame)
 
 
-def read_columns(
+def _read_columns(
     frame: pd.DataFrame, protected: Any, types: Mapping[str, str] | None = None
 ) -> tuple[Column, tuple[Column, ...]]:
     """The attribute and the features of a table, or an error that says why FairPFN cannot take it."""
@@ -152,8 +157,8 @@ def read_columns(
         raise DataError(f"No column but {attribute.name!r} can be predicted from. Add numbers or categories.")
     if len(features) > MOST_COLUMNS:
         raise DataError(
-            f"FairPFN reads up to {MOST_COLUMNS} features, and there are {len(features)}. {_INSTEAD}, or give "
-            "categories as they are before one-hot encoding."
+            f"FairPFN reads up to {MOST_COLUMNS} features, and there are {len(features)}. {_INSTEAD}, "
+            "or give categories as they are before one-hot encoding."
         )
     return attribute, tuple(features)
 
@@ -206,7 +211,7 @@ def _encoded(column: Column, values: pd.Series) -> np.ndarray:
 def _two_classes(y: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
     if y is None:
         raise DataError("This model requires y to be passed, but the target y is None. Call fit(X, y).")
-    classes, codes = np.unique(_checked(y, rows), return_inverse=True)
+    classes, codes = np.unique(checked_targets(y, rows), return_inverse=True)
     if len(classes) != 2:
         cure = f"{_INSTEAD} or FairRegressor" if len(classes) > 2 else "Give rows of both"
         raise DataError(f"FairPFN takes a target with two classes, and this has {len(classes)}. {cure}.")
