@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from causalfair.data.inference import as_frame, infer_columns, require_columns
+from causalfair.discovery.defaults import default_confounders
 from causalfair.discovery.features import sample_rows
 from causalfair.discovery.identification import Identification, identify, require_dowhy
 from causalfair.discovery.independence import IndependenceTest
@@ -38,7 +39,8 @@ class Independence:
 
     def __str__(self) -> str:
         given = f" given {', '.join(self.given)}" if self.given else ""
-        return f"{self.first} and {self.second}{given} (strength {self.strength:.2f}, p = {self.p_value:.1g})"
+        chance = f"p = {self.p_value:.1g}" if self.p_value > 1e-6 else "p < 1e-06"
+        return f"{self.first} and {self.second}{given} (strength {self.strength:.2f}, {chance})"
 
 
 @dataclass(frozen=True)
@@ -220,13 +222,14 @@ def _suggested(
 ) -> tuple[Edge, ...]:
     """One missing edge breaks many claims, so each is tested again given the stronger suggestions."""
     dag, suggested = graph.to_networkx(), []
+    tiers = dict.fromkeys(default_confounders(graph.order, protected), 0) | dict.fromkeys(protected, 1)
+    tiers |= {target: 3} if target else {}
     for claim in claims:
         if not claim.rejected:
             break
         cause, effect = claim.first, claim.second
-        if nx.has_path(dag, effect, cause) or (
-            (effect in protected or cause == target) and not nx.has_path(dag, cause, effect)
-        ):
+        backward = tiers.get(cause, 2) > tiers.get(effect, 2) and not nx.has_path(dag, cause, effect)
+        if backward or nx.has_path(dag, effect, cause):
             cause, effect = effect, cause
         given = {*claim.given, *dag.predecessors(effect)} - {cause, effect}
         if test(cause, effect, given).p_value <= threshold:

@@ -20,6 +20,7 @@ from causalfair.discovery.knowledge import Constraints
 from causalfair.discovery.orders import Arc, Structure, first_order, reversing
 from causalfair.discovery.outcome import Outcome, reversed_in
 from causalfair.discovery.score import CovarianceScore, Parents
+from causalfair.work import tracked
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")
@@ -55,7 +56,10 @@ def classic_search(
     rng: np.random.Generator,
 ) -> Outcome:
     best = _search(method, bases, score, np.arange(score.rows))
-    resampled = [_search(method, bases, score.on_rows(half), half) for half in halves]
+    resampled = [
+        _search(method, bases, score.on_rows(half), half)
+        for half in tracked(halves, "Resampling the graph", len(halves))
+    ]
     equivalent = _equivalent(best, score.constraints, rng)
     undecided = frozenset(arc for other in equivalent for arc in reversed_in(other, best))
     return Outcome(best, undecided, (*equivalent, *resampled), tuple(resampled))

@@ -137,7 +137,8 @@ class Referee:
             return None
         rows, price, more_edges = np.zeros(self.rows), 0.0, 0
         if likelihood.work > self._budget:
-            close = loss < _TIE + (_PLAIN * score.rows if len(other.arcs) <= len(best.arcs) else 0)
+            as_simple = self._hurried or len(other.arcs) <= len(best.arcs)
+            close = loss < _TIE + _PLAIN * score.rows * as_simple
             return Rival(other, turns, rows, max(loss, 0) * self.rows / score.rows) if close else None
         for effect, old, new in changed:
             for sign, causes in ((-1, old), (1, new)):
@@ -148,8 +149,11 @@ class Referee:
                 price += sign * sum(score.edge_price(effect, cause, self.rows) for cause in parents)
                 more_edges += sign * len(parents)
         rival = Rival(other, turns, rows, price)
-        # A structure that needs more edges to fit as well is not a tie: it loses on simplicity.
-        return rival if rival.lead > -_TIE - (rival.doubt if more_edges <= 0 else 0) else None
+        # A structure that needs more edges to fit as well loses on simplicity, unless the graph is so
+        # crowded that faint edges come and go.
+        return (
+            rival if rival.lead > -_TIE - (rival.doubt if more_edges <= 0 or self._hurried else 0) else None
+        )
 
     def _needed(self, effect: int, parents: Parents, suspects: Collection[int]) -> Parents:
         """`parents` without those `suspects` that the likelihood can do without."""

@@ -9,6 +9,7 @@ from causalfair.discovery.directions import Referee, Rival
 from causalfair.discovery.features import Basis
 from causalfair.discovery.orders import Arc, Structure, best_order, reversing, structure_of
 from causalfair.discovery.score import CovarianceScore
+from causalfair.work import tracked
 
 _EDGES_PER_COLUMN = 2
 _FAINT = 0.02  # in nats per row: a partial correlation of 0.2
@@ -34,7 +35,7 @@ def order_search(
     best = _readable(referee.thinned(found), score)
     dropped = {frozenset(arc) for arc in set(found.arcs) - set(best.arcs)}
     resampled = []
-    for half in halves:
+    for half in tracked(halves, "Resampling the graph", len(halves)):
         # Each half votes on the open directions with its rows' likelihoods; exact ties go by lot.
         voters = half[half < referee.rows]
         winners = [rival for rival in rivals if 2 * rival.rows[voters].sum() - rival.price > rng.logistic()]

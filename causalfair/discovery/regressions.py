@@ -150,7 +150,7 @@ def unordered_fit(design: np.ndarray, levels: np.ndarray) -> Fit:
     seen = (levels == np.arange(len(shares))[:, None]).astype(np.float32)
     unit = 1 / np.sqrt(size * shares)[:, None]  # makes the curvature about 1 in every direction
     base, own = np.log(shares).astype(np.float32)[:, None], levels * size + np.arange(size)
-    last = []
+    last: list[np.ndarray] = []
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
         slopes = flat.reshape(len(shares), -1) * unit

@@ -160,7 +160,7 @@ class CovarianceScore:
                 paid[[term & ~1, term]] = np.inf
             width = self.layout.widths[2 * effect]
             now = self.fit(effect, terms) + sum(self.penalties[effect, term] for term in terms)
-            ranked = []
+            ranked: list[tuple[float, int]] = []
             for tried, spots, blocks in self._batches_of(effect):
                 explained = known.T[spots]
                 factors = np.linalg.cholesky(blocks - explained @ explained.transpose(0, 2, 1))

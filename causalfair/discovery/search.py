@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import threadpool_limits
 
 from causalfair.data.columns import Column
 from causalfair.data.inference import as_frame, as_names, infer_columns, require_columns
@@ -19,6 +19,7 @@ from causalfair.discovery.score import CovarianceScore, Layout
 from causalfair.errors import DataError, GraphError, suggest
 from causalfair.graph import CausalGraph, Edge, Evidence
 from causalfair.graph.names import as_pairs
+from causalfair.work import showing_progress
 
 METHODS = ("order", "pc", "ges", "hill-climb")
 _MOST_ROWS = 20_000
@@ -32,6 +33,7 @@ _INERT_NOTES = {
 }
 
 
+@showing_progress()
 def discover(
     data: pd.DataFrame,
     protected: str | Iterable[str] | None = None,
@@ -100,7 +102,7 @@ def discover(
     _check_columns(data, columns, knowledge)
     rng = np.random.default_rng(random_state)
     # One thread: the matrices are small, and sums then round alike on every machine.
-    with ThreadpoolController().limit(limits=1, user_api="blas"):
+    with threadpool_limits(limits=1, user_api="blas"):
         rows = sample_rows(data, columns, _MOST_ROWS, rng)
         derived = find_derived(rows, columns, knowledge.lateness)
         constraints = constrain(list(rows), knowledge, derived)

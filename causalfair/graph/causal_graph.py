@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import networkx as nx
 
@@ -193,7 +193,7 @@ class CausalGraph:
         >>> list(graph.paths("sex", "pay"))
         [('sex', 'pay'), ('sex', 'hours', 'pay')]
         """
-        return questions.paths(self, *self.require(source), self.require(to), self.require(allowed))
+        return questions.paths(self, self.require(source)[0], self.require(to), self.require(allowed))
 
     def hidden_confounding(self, attribute: str, inputs: Names) -> confounding.HiddenConfounding:
         """The hidden pairs that spoil the total effect on a score of these inputs, or its twins."""
@@ -327,7 +327,7 @@ class CausalGraph:
         return f"<CausalGraph, {origin}: {len(self.order)} columns, {len(self.edges)} edges>"
 
 
-GraphLike = CausalGraph | nx.DiGraph | Iterable[Edge] | str | os.PathLike[str]
+GraphLike: TypeAlias = CausalGraph | nx.DiGraph | Iterable[Edge] | str | os.PathLike[str]
 
 
 def as_graph(graph: GraphLike) -> CausalGraph:

@@ -176,7 +176,8 @@ def _draw_edge(ax: Axes, stroke: _Stroke, route: list[Point], scale: float) -> N
         *route[1:-1],
         (route[-1][0], route[-1][1] - _HEAD),
     ]
-    points, codes = [], []
+    points: list[Point] = []
+    codes: list[Any] = []
     for (x0, y0), (x1, y1) in zip(route[::2], route[1::2], strict=True):
         points += [(x0, y0), (x0, (y0 + y1) / 2), (x1, (y0 + y1) / 2), (x1, y1)]
         codes += [Path.LINETO if codes else Path.MOVETO, *[Path.CURVE4] * 3]

@@ -57,7 +57,8 @@ def lay_out(
         x |= dict(zip(row, offsets - offsets[-1] / 2 + middle, strict=True))
     left = min((at - _width(slot, widths) / 2 for slot, at in x.items()), default=0.0)
     x = {slot: float(at - left) for slot, at in x.items()}
-    y, level = {}, height / 2
+    y: dict[Slot, float] = {}
+    level = height / 2
     for layer_slots in [*layers, *alone]:
         y |= dict.fromkeys(layer_slots, level)
         reach = max((abs(x[a] - x[b]) for a, b in links if a in layer_slots), default=0.0)
