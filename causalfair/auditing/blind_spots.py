@@ -48,7 +48,7 @@ def contradiction_sentence(found: dict[str, Any]) -> str:
 
 
 def _claims(study: Study, inputs: Sequence[str]) -> Iterator[tuple[str, str, list[str]]]:
-    """Each column that reaches the score, with the parents that should make it independent of an attribute."""
+    """Each column that reaches the score, with the parents that should cut it off from an attribute."""
     graph, settings, modelled = study.graph, study.settings, study.scm.equations_.parents
     full = graph.to_dowhy()
     relevant = ancestry(graph.to_networkx(), [name for name in inputs if name in graph])

@@ -141,11 +141,15 @@ class AuditResult:
         except (AttributeError, KeyError, TypeError) as error:
             raise DataError(f"This is not a saved audit ({error!r}). Use one that save() wrote.") from error
 
-    def save(self, folder: PathLike) -> None:
-        """Write audit.json, scm.json and report.html, all or none. They hold no person's row."""
+    def save(self, folder: PathLike, **sections: Any) -> None:
+        """Write audit.json, scm.json and report.html, all or none. They hold no person's row.
+
+        The report gains a section for each of `ranking`, `proxies`, `data_certificate` and `alternatives`:
+        what `rank_features`, `scan_proxies`, `certify_data` and `mitigate` return.
+        """
         from causalfair.report.page import audit_page
 
-        texts = {AUDIT_FILE: to_json(self.to_dict()), REPORT_FILE: audit_page(self)}
+        texts = {AUDIT_FILE: to_json(self.to_dict()), REPORT_FILE: audit_page(self, **sections)}
         if self.scm is not None:
             texts[SCM_FILE] = to_json(self.scm.to_dict(), indent=None)
         write_texts({Path(folder, name): text for name, text in texts.items()})

@@ -131,7 +131,7 @@ def audit(
     scorer = as_scorer(model, data, outcome)
     with showing_progress():
         study = set_up(
-            data, settings, graph, lambda names: _read(scorer, data, names, settings), n_jobs=n_jobs
+            data, settings, graph, lambda names: columns_in_use(scorer, data, names, settings), n_jobs=n_jobs
         )
         plan = _within_budget(study, refit(study, n_jobs), scorer, n_jobs)
         return summarise(plan, score_plan(plan, scorer, outcome), scorer, outcome, origin, n_jobs)
@@ -215,7 +215,7 @@ def _with_reference_model(
     return model, data.iloc[unseen], replace(origin, set_aside=set_aside, reference_model=True)
 
 
-def _read(scorer: Scorer, data: pd.DataFrame, names: list[str], settings: Settings) -> list[str]:
+def columns_in_use(scorer: Scorer, data: pd.DataFrame, names: list[str], settings: Settings) -> list[str]:
     """Which of these columns the model reads. A function does not say, so it is tried."""
     if scorer.features is not None or scorer.costly:
         return [name for name in names if scorer.features is None or name in scorer.features]

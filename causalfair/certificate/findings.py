@@ -1,12 +1,12 @@
 """Each figure of an audit against its limit."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from causalfair.auditing import AuditResult
-from causalfair.certificate.obstacles import Obstacle, comparison_of
+from causalfair.certificate.obstacles import Comparison, Obstacle, comparison_of
 from causalfair.certificate.policy import Policy
 from causalfair.errors import DataError
 from causalfair.evaluation.doubly_robust import AdjustedEffect
@@ -15,7 +15,9 @@ from causalfair.evaluation.estimates import Estimate
 from causalfair.evaluation.intervals import Interval, finite
 
 CERTIFIED, VIOLATED, INCONCLUSIVE = "certified", "violated", "inconclusive"
-_NUMBERS = ("value", "low", "high")
+_EVERYONE = (None, None, None)
+#: What JSON's null stands for.
+_ABSENT = {"value": math.nan, "low": -math.inf, "high": math.inf, "assured": math.nan}
 #: A figure that would need more than this many times the rows is too near its limit to be settled.
 _MOST_GROWTH = 1000
 
@@ -27,16 +29,18 @@ class Finding:
     Attributes
     ----------
     over
-        Whose figure it is: "pooled" (both groups' people), "own_group" or "everyone".
+        Whose figure it is: "pooled" (both groups' people), "own_group", "own_reference" or "everyone".
     basis
         "twins", "doubly_robust", "wasserstein" or "observed". The last three hold under every SCM.
     low, high
-        The widest interval under any plausible graph.
+        The interval that spans those of all the plausible graphs.
     limit
         In the figure's own units.
-    shown
+    assured
         The bound that decides a violation: the mildest under any plausible graph, corrected for the number
         of comparisons. For the TCE it bounds the size.
+    doubt
+        Why it is inconclusive: "chance", "graphs", "unreadable", "unidentified" or an obstacle's code.
     growth
         If more rows would settle it: about how many times as many.
     """
@@ -51,28 +55,44 @@ class Finding:
     low: float
     high: float
     limit: float
-    shown: float
+    assured: float
     verdict: str
+    doubt: str | None = None
     growth: float | None = None
+
+    @property
+    def comparison(self) -> Comparison:
+        return self.attribute, self.group, self.reference
 
     @property
     def interval(self) -> Interval:
         return Interval(self.value, self.low, self.high)
 
     @property
-    def reach(self) -> float:
-        """The worse end of the interval, as a multiple of the limit."""
+    def looks_outside(self) -> bool:
+        return self.value < self.limit if self.figure == "impact_ratio" else abs(self.value) > self.limit
+
+    @property
+    def gravity(self) -> tuple[int, float]:
+        """Sorts findings: violations by their sure excess, and below them the rest by their possible one."""
+        rank = (CERTIFIED, INCONCLUSIVE, VIOLATED).index(self.verdict)
         if self.figure == "impact_ratio":
-            return self.limit / self.low if self.low > 0 else math.inf
-        return math.inf if math.isnan(self.value) else max(self.high, -self.low) / self.limit
+            return rank, self.limit / max(self.assured if self.verdict == VIOLATED else self.low, 1e-9)
+        return rank, (
+            self.assured if self.verdict == VIOLATED else _greatest_size(self.interval)
+        ) / self.limit
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {name: finite(getattr(self, name)) for name in (*_NUMBERS, "shown")}
+        return asdict(self) | {name: finite(getattr(self, name)) for name in _ABSENT}
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Finding":
-        absent = {"value": math.nan, "low": -math.inf, "high": math.inf, "shown": math.nan}
-        return cls(**{**stored, **{name: gap for name, gap in absent.items() if stored[name] is None}})
+        return cls(**{**stored, **{name: gap for name, gap in _ABSENT.items() if stored[name] is None}})
+
+
+def joint_verdict(findings: Sequence[Finding]) -> str:
+    verdicts = {finding.verdict for finding in findings}
+    return VIOLATED if VIOLATED in verdicts else CERTIFIED if verdicts == {CERTIFIED} else INCONCLUSIVE
 
 
 def count_comparisons(result: AuditResult, policy: Policy) -> int:
@@ -80,23 +100,27 @@ def count_comparisons(result: AuditResult, policy: Policy) -> int:
     searched = {effect.attribute for effect in result.furthest_apart}
     sizes = {roles["attribute"]: len(roles["groups"]) for roles in result.facts["roles"]}
     pairs = sum(math.comb(size, 2) if name in searched else size - 1 for name, size in sizes.items())
+    references = sum(each["own_reference"] is not None for each in result.facts["coverage"])
     of_twins = len(policy.limits.keys() & FIGURES)
-    without_twins = bool(policy.mae or policy.tce)
-    return pairs * (2 * of_twins + without_twins) + len(policy.limits) - of_twins
+    without_twins = 0 if policy.allowed else len(policy.limits.keys() & {"mae", "tce"})
+    observed = len(policy.limits) - of_twins
+    return (2 * pairs + references) * of_twins + pairs * without_twins + observed
 
 
-def find(result: AuditResult, policy: Policy, obstacles: list[Obstacle]) -> list[Finding]:
+def find(result: AuditResult, policy: Policy, obstacles: Sequence[Obstacle]) -> list[Finding]:
     """Every group's figures, then those of all people together."""
     judge = _Judge(result, policy, 1 - (1 - policy.confidence) / count_comparisons(result, policy))
     adjusted = {comparison_of(check): check.adjusted for check in result.checks}
+    coverage = {(c["attribute"], c["group"], c["reference"]): c for c in result.facts["coverage"]}
     twins = (effect for effect in result.effects if effect.method == "scm")
     findings = []
     for key, effect in {comparison_of(each): each for each in (*twins, *result.furthest_apart)}.items():
         standing = [obstacle for obstacle in obstacles if obstacle.concerns(key)]
-        findings += [_allowing_for(finding, standing) for finding in judge.of_twins(effect)]
-        if (estimate := adjusted[key]) and not policy.allowed:
-            others = (_allowing_for(finding, standing) for finding in judge.without_twins(effect, estimate))
-            # These bound the figures from below, so they can show a violation and nothing else.
+        findings += [_allowing_for(finding, standing) for finding in judge.of_twins(effect, coverage[key])]
+        # These know nothing of allowed paths, or of people with no score.
+        if (estimate := adjusted[key]) and not policy.allowed and not coverage[key]["unreadable"]:
+            others = (_allowing_for(finding, standing) for finding in judge.without_twins(key, estimate))
+            # They bound the figures from below, so they can show a violation and nothing else.
             findings += [finding for finding in others if finding.verdict == VIOLATED]
     return [*findings, *judge.observed()]
 
@@ -104,7 +128,12 @@ def find(result: AuditResult, policy: Policy, obstacles: list[Obstacle]) -> list
 def _allowing_for(finding: Finding, obstacles: list[Obstacle]) -> Finding:
     if finding.verdict == VIOLATED:
         obstacles = [obstacle for obstacle in obstacles if finding.basis in obstacle.spoils]
-    return replace(finding, verdict=INCONCLUSIVE) if obstacles else finding
+    if not obstacles:
+        return finding
+    growth = None
+    if all(obstacle.growth for obstacle in obstacles):  # the figure of a handful of people tells nothing
+        growth = max(obstacle.growth or 1 for obstacle in obstacles)
+    return replace(finding, verdict=INCONCLUSIVE, doubt=obstacles[0].code, growth=growth)
 
 
 @dataclass(frozen=True)
@@ -115,73 +144,101 @@ class _Judge:
     policy: Policy
     corrected: float
 
-    def of_twins(self, effect: Effect) -> Iterator[Finding]:
-        for over, figures in self._figures(effect).items():
+    def of_twins(self, effect: Effect, coverage: Mapping[str, Any]) -> Iterator[Finding]:
+        people, unread = {"pooled": effect.pooled, "own_group": effect.own_group}, coverage["unreadable"]
+        if coverage["own_reference"]:
+            people["own_reference"] = Figures.from_evidence(coverage["own_reference"])
+        for over, figures in people.items():
             for figure, estimate in figures.items():
-                if figure in self.policy.limits:
-                    usual = self._span(estimate, self.policy.confidence)
-                    shown = _least_size(self._span(estimate, self.corrected))
-                    yield self._at_most(figure, comparison_of(effect), over, "twins", usual, shown)
+                if figure not in self.policy.limits:
+                    continue
+                usual, wide = (_span(estimate, c, unread) for c in (self.policy.confidence, self.corrected))
+                values = [each.value for each in estimate.under_each_graph()]
+                found = self._at_most(figure, comparison_of(effect), over, "twins", usual, wide, values)
+                unsettled = unread and found.doubt == "chance"
+                yield replace(found, doubt="unreadable", growth=None) if unsettled else found
 
-    def without_twins(self, effect: Effect, adjusted: AdjustedEffect) -> Iterator[Finding]:
-        key = comparison_of(effect)
+    def without_twins(self, key: Comparison, adjusted: AdjustedEffect) -> Iterator[Finding]:
+        levels = self.policy.confidence, self.corrected
         if self.policy.tce:
-            usual, shown = adjusted.interval(self.policy.confidence), adjusted.interval(self.corrected)
-            yield self._at_most("tce", key, "pooled", "doubly_robust", usual, _least_size(shown))
+            usual, wide = map(adjusted.interval, levels)
+            yield self._at_most("tce", key, "pooled", "doubly_robust", usual, wide)
         if self.policy.mae:
-            low, least = map(adjusted.wasserstein_low, (self.policy.confidence, self.corrected))
-            usual = Interval(adjusted.wasserstein, low, math.inf)
-            yield self._at_most("mae", key, "pooled", "wasserstein", usual, least)
+            usual, wide = (
+                Interval(adjusted.wasserstein, adjusted.wasserstein_low(c), math.inf) for c in levels
+            )
+            yield self._at_most("mae", key, "pooled", "wasserstein", usual, wide)
 
     def observed(self) -> Iterator[Finding]:
-        nobody, confidence = (None, None, None), self.policy.confidence
-        if limit := self.policy.impact_ratio:
-            ratio, shown = map(self.result.group_rates.lowest_ratio, (confidence, self.corrected))
-            verdict = VIOLATED if shown.high < limit else CERTIFIED if ratio.low >= limit else INCONCLUSIVE
-            growth = _growth(ratio.value, ratio.low if ratio.value > limit else shown.high, limit)
-            numbers = (ratio.value, ratio.low, ratio.high, limit, shown.high)
-            growth = growth if verdict == INCONCLUSIVE else None
-            yield Finding("impact_ratio", *nobody, "everyone", "observed", *numbers, verdict, growth)
+        levels = self.policy.confidence, self.corrected
+        if self.policy.impact_ratio:
+            usual, wide = map(self.result.group_rates.lowest_ratio, levels)
+            yield _impact_ratio(usual, wide.high, self.policy.impact_ratio)
         if self.policy.one_minus_auc:
             if not (error := self.result.performance.get("one_minus_auc")):
                 raise DataError(
                     "The policy limits 1-AUC, which needs a classifier and a target. Audit with target= "
                     "(--target), or leave that limit out."
                 )
-            shown_low = error.at(self.corrected).low
-            yield self._at_most(
-                "one_minus_auc", nobody, "everyone", "observed", error.at(confidence), shown_low
-            )
-
-    def _figures(self, effect: Effect) -> dict[str, Figures]:
-        return {"pooled": effect.pooled, "own_group": effect.own_group}
-
-    def _span(self, estimate: Estimate, confidence: float) -> Interval:
-        if math.isnan(estimate.value):
-            return estimate.interval(confidence)
-        each = [under.interval(confidence) for under in estimate.under_each_graph()]
-        return Interval(estimate.value, min(one.low for one in each), max(one.high for one in each))
+            usual, wide = map(error.at, levels)
+            yield self._at_most("one_minus_auc", _EVERYONE, "everyone", "observed", usual, wide)
 
     def _at_most(
-        self, figure: str, key: tuple[Any, Any, Any], over: str, basis: str, usual: Interval, shown: float
+        self,
+        figure: str,
+        key: Comparison,
+        over: str,
+        basis: str,
+        usual: Interval,
+        wide: Interval,
+        under_graphs: Sequence[float] = (),
     ) -> Finding:
         unit = self.result.facts["outcome"]["unit"] if figure in ("mae", "tce") else 1.0
-        limit, size, most = self.policy.limits[figure] * unit, abs(usual.value), max(usual.high, -usual.low)
-        inside = most <= limit and not math.isnan(size)
-        verdict = VIOLATED if shown > limit else CERTIFIED if inside else INCONCLUSIVE
-        growth = _growth(size, most if size < limit else shown, limit) if verdict == INCONCLUSIVE else None
-        return Finding(
-            figure, *key, over, basis, usual.value, usual.low, usual.high, limit, shown, verdict, growth
+        limit, least, most = self.policy.limits[figure] * unit, _least_size(wide), _greatest_size(usual)
+        found = Finding(
+            figure, *key, over, basis, usual.value, usual.low, usual.high, limit, least, INCONCLUSIVE
         )
+        if math.isnan(usual.value):
+            return replace(found, doubt="unidentified")
+        if least > limit or most <= limit:
+            return replace(found, verdict=VIOLATED if least > limit else CERTIFIED)
+        sizes = [abs(value) for value in (usual.value, *under_graphs)]
+        if min(sizes) < limit < max(sizes):
+            return replace(found, doubt="graphs")
+        value, bound = (min(sizes), least) if found.looks_outside else (max(sizes), most)
+        return replace(found, doubt="chance", growth=_growth(value, bound, limit))
+
+
+def _impact_ratio(ratio: Interval, most: float, limit: float) -> Finding:
+    numbers = (ratio.value, ratio.low, ratio.high, limit, most)
+    found = Finding("impact_ratio", *_EVERYONE, "everyone", "observed", *numbers, INCONCLUSIVE)
+    if math.isnan(ratio.value):
+        return replace(found, doubt="unidentified")
+    if most < limit or ratio.low >= limit:
+        return replace(found, verdict=VIOLATED if most < limit else CERTIFIED)
+    bound = most if found.looks_outside else ratio.low
+    return replace(found, doubt="chance", growth=_growth(ratio.value, bound, limit))
+
+
+def _span(estimate: Estimate, confidence: float, unread: float) -> Interval:
+    """The interval over all plausible graphs, with the worst assumed of the share that has no score."""
+    each = [under.interval(confidence) for under in estimate.under_each_graph()]
+    low, high = min(one.low for one in each), max(one.high for one in each)
+    if unread and not math.isnan(estimate.value):
+        ends = zip((low, high), estimate.limits, strict=True)
+        low, high = (worst if unread == 1 else (1 - unread) * end + unread * worst for end, worst in ends)
+    return Interval(estimate.value, low, high)
 
 
 def _least_size(interval: Interval) -> float:
-    return max(interval.low, -interval.high, 0.0)
+    return max(0.0, interval.low, -interval.high)
+
+
+def _greatest_size(interval: Interval) -> float:
+    return math.inf if math.isnan(interval.value) else max(interval.high, -interval.low)
 
 
 def _growth(value: float, bound: float, limit: float) -> float | None:
     """By what factor the rows must grow for the bound to pass the limit, if the value stays."""
-    if value == limit:
-        return None
-    growth = ((bound - value) / (limit - value)) ** 2
+    growth = math.inf if value == limit else ((bound - value) / (limit - value)) ** 2
     return growth if growth <= _MOST_GROWTH else None

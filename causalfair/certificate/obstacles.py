@@ -1,11 +1,12 @@
 """What stands in the way of a verdict, whatever the figures are."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import comb
 from typing import Any
 
 from causalfair.auditing import AuditResult
+from causalfair.auditing.blind_spots import contradiction_sentence
 from causalfair.errors import listed
 from causalfair.evaluation.effects import Effect
 from causalfair.evaluation.twin_checks import FEWEST_PEOPLE, TwinCheck
@@ -24,17 +25,20 @@ MOST_UNKNOWN = 0.2
 class Obstacle:
     """It rules out a pass, and also a violation on any basis that it `spoils`.
 
-    `scope` is the start of the comparisons that it concerns. `growth` times the rows would remove it.
+    It concerns the named `attributes`, or all; and of those one `pair` of groups, or all. `growth` times the
+    rows would remove it.
     """
 
     code: str
     sentence: str
-    scope: tuple[Any, ...] = ()
+    attributes: Sequence[str] = ()
+    pair: tuple[Any, ...] = ()
     spoils: tuple[str, ...] = ()
     growth: float | None = None
 
     def concerns(self, comparison: Comparison) -> bool:
-        return comparison[: len(self.scope)] == self.scope
+        named = not self.attributes or comparison[0] in self.attributes
+        return named and self.pair in ((), comparison[1:])
 
 
 def comparison_of(item: Effect | TwinCheck) -> Comparison:
@@ -54,6 +58,10 @@ def _unstated(result: AuditResult) -> Iterator[Obstacle]:
             "attribute cannot change (confounders=, --confounders), or give a graph.",
             spoils=_ALL_CAUSAL,
         )
+    for found in result.facts["contradictions"]:
+        crossed = (roles["attribute"] for roles in result.facts["roles"])
+        names = [name for name in crossed if found["attribute"] in (name, *name.split(" × "))]
+        yield Obstacle("contradiction", contradiction_sentence(found), names, spoils=_ALL_CAUSAL)
     if inert := result.facts["model"]["inert_inputs"]:
         yield Obstacle(
             "inert_inputs",
@@ -76,7 +84,9 @@ def _failed_checks(result: AuditResult) -> Iterator[Obstacle]:
         for code, sentence in problems.items():
             spoils = _TWINS if code in _OF_TWINS_ALONE else _ALL_CAUSAL
             growth = FEWEST_PEOPLE / max(smallest, 1) if code == "size" else None
-            yield Obstacle(code, f"{pair}: {sentence}", comparison_of(check), spoils, growth)
+            yield Obstacle(
+                code, f"{pair}: {sentence}", [check.attribute], (check.group, check.reference), spoils, growth
+            )
 
 
 def _left_out(result: AuditResult) -> Iterator[Obstacle]:
@@ -96,7 +106,7 @@ def _left_out(result: AuditResult) -> Iterator[Obstacle]:
             yield Obstacle(
                 "many_groups",
                 f"{name} has {len(roles['groups'])} groups, too many to compare each with every other. Merge "
-                "some, or audit without intersections (intersections=False, --no-intersections).",
+                "some, or audit the attributes one at a time.",
                 (name,),
             )
     attributes = len(settings["protected"])
@@ -105,5 +115,5 @@ def _left_out(result: AuditResult) -> Iterator[Obstacle]:
         yield Obstacle(
             "many_groups",
             "An intersection of the attributes had too many groups to be audited. Merge some, or audit "
-            "without intersections (intersections=False, --no-intersections).",
+            "the attributes one at a time.",
         )

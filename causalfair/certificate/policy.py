@@ -2,13 +2,13 @@
 
 import math
 import tomllib
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass, fields, replace
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from causalfair.errors import DataError, suggest
+from causalfair.errors import DataError, listed, suggest
 from causalfair.files import PathLike
 
 TOLERANCE = 0.05
@@ -84,6 +84,16 @@ class Policy:
             return cls(**asdict(policy) | given)
         written = policy if isinstance(policy, Mapping) else _read(policy)
         return cls(**{"allowed": ()} | _spelled_out(written) | given)
+
+    def allowing(self, audited: Collection[str]) -> "Policy":
+        """This policy with the mediators that an audit allowed, which must be the ones that it names."""
+        if self.allowed is not None and set(self.allowed) != set(audited):
+            raise DataError(
+                f"The policy allows {listed(self.allowed) or 'no mediator'}, but the audit allowed "
+                f"{listed(audited) or 'none'}. Audit again with the policy's (allowed=, --allowed), or "
+                "change the policy."
+            )
+        return replace(self, allowed=tuple(audited))
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"allowed": None if self.allowed is None else list(self.allowed)}

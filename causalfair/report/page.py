@@ -1,24 +1,145 @@
-"""The self-contained HTML report."""
+"""The self-contained HTML report: the verdict in plain words, then the evidence."""
+
+import math
+from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from causalfair.auditing import AuditResult
-from causalfair.report import audit_views, effect_plots, style
-from causalfair.report.graph import graph_picture
+from causalfair.evaluation.effects import Effect
+from causalfair.report import audit_views, page_extras, page_sections
+from causalfair.report.certificate_views import reasons
+from causalfair.report.page_blocks import Section, cell, quietly_styled
 
-_PAGES = Environment(loader=PackageLoader("causalfair.report"), autoescape=True, undefined=StrictUndefined)
+if TYPE_CHECKING:
+    from causalfair.certificate.data_certificate import DataCertificate
+    from causalfair.certificate.document import Certificate
+    from causalfair.evaluation.proxies import ProxyScan
+
+_PAGES = Environment(
+    loader=PackageLoader("causalfair.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_PAGES.globals["cell"] = cell
+_MOST_WARNINGS = 5
 
 
-@style.styled()
-def audit_page(result: AuditResult) -> str:
-    settings = result.facts["settings"]
-    target = settings["target"] if settings["target"] in result.graph else None
-    graph = graph_picture(
-        result.graph, protected=settings["protected"], target=target, allowed=settings["allowed"]
-    )
-    effects = effect_plots.plot_effects(result, "tce", style.page_axes(*effect_plots.effects_size(result)))
+def audit_page(
+    result: AuditResult,
+    certificate: "Certificate | None" = None,
+    *,
+    ranking: Any = None,
+    proxies: "ProxyScan | None" = None,
+    data_certificate: "DataCertificate | None" = None,
+) -> str:
+    """The page for an audit, or for its certificate. It holds no person's row."""
+    with quietly_styled():
+        sections: list[Section | None] = [
+            certificate and page_sections.against_policy(certificate),
+            page_sections.swap_against_twin(result),
+            page_sections.carriers(result),
+            page_extras.ranking_section(ranking),
+            page_extras.proxy_section(proxies, data_certificate),
+            page_sections.graph(result),
+            page_sections.group_tables(result),
+            page_sections.twin_checks(result),
+            page_sections.assumptions(result, certificate),
+            page_sections.data_and_columns(result),
+            page_sections.record(result, certificate),
+        ]
     return _PAGES.get_template("report.html").render(
-        view=audit_views.audit_view(result).html(),
-        effects=style.data_uri(effects),
-        graph=style.data_uri(graph),
+        title="Counterfactual fairness " + ("certificate" if certificate else "audit"),
+        subject=_subject(result, certificate),
+        opening=_verdict(certificate) if certificate else _finding(result),
+        headline=_headline(result),
+        warnings=_warnings(result, certificate),
+        sections=[section for section in sections if section],
+        not_legal=page_sections.NOT_LEGAL,
     )
+
+
+def _subject(result: AuditResult, certificate: "Certificate | None") -> dict[str, str]:
+    model, outcome = result.facts["model"], result.facts["outcome"]
+    subject = {
+        "Model": "a reference model, trained here" if model["reference_model"] else model["description"],
+        "Protected": ", ".join(result.facts["settings"]["protected"]),
+        "Outcome": " = ".join(str(outcome[k]) for k in ("target", "favorable") if outcome[k] is not None),
+        "People": f"{result.facts['rows']['used']:,}",
+        "Issued": certificate.content["date"][:10] if certificate else "",
+    }
+    return {name: text for name, text in subject.items() if text}
+
+
+def _verdict(certificate: "Certificate") -> dict[str, Any]:
+    return {
+        "kind": certificate.verdict,
+        "label": certificate.verdict.capitalize(),
+        "summary": certificate.content["summary"],
+        "reasons": reasons(certificate),
+    }
+
+
+def _finding(result: AuditResult) -> dict[str, Any]:
+    """With no policy there is no verdict, so the page opens with the surest effect."""
+    twin, spec = _main_effect(result), audit_views.score_format(result)
+    swap = result.effect(twin.group, attribute=twin.attribute, method="swap")
+    change = f"as {twin.group} than as {twin.reference} ({twin.attribute})"
+    if math.isnan(twin.tce.value):
+        summary = f"The effect of {twin.attribute} is not identified under this graph."
+    elif twin.tce.low <= 0 <= twin.tce.high:
+        summary = f"On average, a person's score is no different {change}, as far as these data can tell."
+    else:
+        way = "lower" if twin.tce.value < 0 else "higher"
+        summary = f"On average, a person's score is {abs(twin.tce.value):{spec}} {way} {change}."
+    details = []
+    if not math.isnan(twin.mae.value):
+        details.append(
+            f"Person by person, the score changes by {twin.mae.value:{spec}} on average, and "
+            f"{twin.flip_rate.value:.1%} of the decisions differ. Changing {twin.attribute} alone, as a swap "
+            f"test does, shows {swap.mae.value:{spec}} and {swap.flip_rate.value:.1%}."
+        )
+    if (count := len(result.effects) // 2) > 1:
+        details.append(f"Of the {count} comparisons, this one has the largest sure effect.")
+    details.append("No policy has been applied, so this is not a verdict. “causalfair certify” gives one.")
+    doubtful = not _trusted(result, twin) or result.facts["assumed_confounders"] is not None
+    label = "Provisional finding" if doubtful or result.facts["contradictions"] else "Finding"
+    return {"kind": "finding", "label": label, "summary": summary, "reasons": details}
+
+
+def _main_effect(result: AuditResult) -> Effect:
+    def sureness(effect: Effect) -> tuple[bool, float, float]:
+        least = max(effect.mae.low, effect.tce.low, -effect.tce.high)
+        return _trusted(result, effect), least, 0.0 if math.isnan(effect.mae.value) else effect.mae.value
+
+    return max((effect for effect in result.effects if effect.method == "scm"), key=sureness)
+
+
+def _trusted(result: AuditResult, effect: Effect) -> bool:
+    key = (effect.attribute, effect.group, effect.reference)
+    return all(
+        check.trusted for check in result.checks if (check.attribute, check.group, check.reference) == key
+    )
+
+
+def _headline(result: AuditResult) -> dict[str, Any]:
+    twin, spec = _main_effect(result), audit_views.score_format(result)
+    swap = result.effect(twin.group, attribute=twin.attribute, method="swap")
+    figures = {
+        "Mean change in score, by twin": format(twin.tce, spec),
+        "Mean change in score, by swap": format(swap.tce, spec),
+        "Decisions that differ, by twin": format(twin.flip_rate, ".1%"),
+        "Lowest impact ratio of any group": format(result.group_rates.lowest_ratio(), ".2f"),
+    }
+    doubt = "" if _trusted(result, twin) else " These twins failed a check."
+    caption = f"{twin.group} against {twin.reference} ({twin.attribute}), with 95% intervals.{doubt}"
+    return {"figures": figures, "caption": caption}
+
+
+def _warnings(result: AuditResult, certificate: "Certificate | None") -> list[str]:
+    """A certificate's reasons already hold every warning but that of a leak."""
+    warnings = [line for line in result.warnings if not certificate or "gives away the target" in line]
+    rest = len(warnings) - _MOST_WARNINGS
+    return warnings[:_MOST_WARNINGS] + [f"{rest} more are listed under the twin checks."] * (rest > 0)

@@ -1,0 +1,219 @@
+"""A verdict's reasons and assumptions, in plain words."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from causalfair.auditing import AuditResult
+from causalfair.certificate.findings import CERTIFIED, INCONCLUSIVE, VIOLATED, Finding
+from causalfair.certificate.obstacles import Obstacle
+from causalfair.certificate.policy import Policy
+from causalfair.errors import listed
+
+FIGURE_NAMES = {
+    "mae": "counterfactual MAE",
+    "tce": "total causal effect",
+    "flip_rate": "flip rate",
+    "impact_ratio": "lowest impact ratio",
+    "one_minus_auc": "1-AUC",
+}
+NOT_LEGAL = (
+    "This states what was measured, on which data and under which assumptions. It does not show compliance "
+    "with any law."
+)
+NOT_COVERED = "The figures do not cover"
+_MOST_REASONS = 4
+
+
+def summary(verdict: str, result: AuditResult, policy: Policy, findings: Sequence[Finding]) -> str:
+    """The verdict in one sentence."""
+    model = "the reference model" if result.facts["model"]["reference_model"] else "the model"
+    changing = f"changing a person's {' or '.join(result.facts['settings']['protected'])}"
+    apart = f", apart from its influence through {' and '.join(policy.allowed)}," if policy.allowed else ""
+    if verdict == CERTIFIED:
+        return f"For every group, {changing}{apart} moves {model}'s score no more than the policy allows."
+    if verdict == INCONCLUSIVE:
+        return f"This audit cannot tell whether {model} meets the policy."
+    broken = [finding for finding in findings if finding.verdict == VIOLATED]
+    if names := [name for name in dict.fromkeys(finding.attribute for finding in broken) if name]:
+        names = [name for name in names if " × " not in name] or names
+        changing = f"Changing a person's {' or '.join(names)}"
+        return f"{changing}{apart} moves {model}'s score more than the policy allows."
+    return f"The {FIGURE_NAMES[broken[0].figure]} of {model} is outside the policy's limit."
+
+
+def reasons(verdict: str, findings: Sequence[Finding], obstacles: Sequence[Obstacle]) -> list[str]:
+    """The gravest first."""
+    ranked = sorted(findings, key=lambda finding: finding.gravity, reverse=True)
+    if verdict == CERTIFIED:
+        nearest = {finding.figure: finding for finding in reversed(ranked)}
+        return [f"At worst, {_figure(nearest[name])}." for name in FIGURE_NAMES if name in nearest]
+    blocked = {obstacle.code for obstacle in obstacles}
+    broken = [finding for finding in ranked if finding.verdict == VIOLATED]
+    doubts = [finding for finding in ranked if finding.doubt and finding.doubt not in blocked]
+    hindrances = [obstacle.sentence for obstacle in obstacles]
+    if verdict == INCONCLUSIVE:
+        figures = [_doubt(finding) for finding in _one_each(doubts)]
+        return _cut(hindrances, "obstacle") + _cut([*figures, *map(_violation, broken)], "comparison")
+    # The twins' figure is the fuller one, where they can be trusted.
+    told = _one_each(sorted(broken, key=lambda finding: finding.basis != "twins"))
+    lines = _cut([*map(_violation, told)], "comparison")
+    if sure := [finding for finding in broken if finding.basis in ("doubly_robust", "wasserstein")]:
+        lines.append(
+            f"This holds under every SCM with these confounders: without using twins, the "
+            f"{FIGURE_NAMES[sure[0].figure]} for {pair_name(sure[0])} is at least "
+            f"{_number(sure[0], sure[0].assured)} in size."
+        )
+    return lines + _cut(hindrances, "obstacle")
+
+
+def rows_needed(verdict: str, findings: Sequence[Finding], rows: int) -> int | None:
+    """About how many rows like these would settle an open verdict, if more rows are all that it takes."""
+    doubts = [finding for finding in findings if finding.verdict == INCONCLUSIVE]
+    if verdict != INCONCLUSIVE or not doubts:
+        return None
+    # One violation settles it, whereas a pass takes every figure.
+    to_fail = [f.growth for f in doubts if f.doubt == "chance" and f.looks_outside and f.growth]
+    to_pass = [finding.growth or math.inf for finding in doubts]
+    if math.isinf(growth := min(to_fail) if to_fail else max(to_pass)):
+        return None
+    needed = rows * max(growth, 1.1)
+    step = 10 ** max(math.floor(math.log10(needed)) - 1, 0)
+    return math.ceil(needed / step) * step
+
+
+def assumptions(result: AuditResult, policy: Policy) -> list[str]:
+    """What the verdict rests on, and whom it leaves out."""
+    return [*_causal_assumptions(result, policy), *_scope(result), NOT_LEGAL]
+
+
+def pair_name(finding: Finding) -> str:
+    return f"{finding.group} against {finding.reference} ({finding.attribute})"
+
+
+def number_format(finding: Finding) -> str:
+    """As fine as the limit calls for."""
+    if finding.figure == "flip_rate":
+        return ".1%"
+    if finding.figure in ("impact_ratio", "one_minus_auc"):
+        return ".3f"
+    return f",.{max(0, 2 - math.floor(math.log10(finding.limit * 2) + 1e-9))}f"
+
+
+def _number(finding: Finding, number: float) -> str:
+    return format(number, "z" + number_format(finding))
+
+
+def _subject(finding: Finding) -> str:
+    name = FIGURE_NAMES[finding.figure]
+    if finding.attribute is None:
+        return f"the {name}"
+    own = {"own_group": finding.group, "own_reference": finding.reference}
+    among = f", among the people who are {own[finding.over]}," if finding.over in own else ""
+    return f"the {name} for {pair_name(finding)}{among}"
+
+
+def _figure(finding: Finding) -> str:
+    limit = _number(finding, finding.limit)
+    return f"{_subject(finding)} is {finding.interval:{number_format(finding)}}; the limit is {limit}"
+
+
+def _violation(finding: Finding) -> str:
+    if finding.basis == "wasserstein":
+        least, limit = _number(finding, finding.assured), _number(finding, finding.limit)
+        return _sentence(f"{_subject(finding)} is at least {least}; the limit is {limit}")
+    return f"{_in_plain_words(finding)} {_sentence(_figure(finding))}".strip()
+
+
+def _in_plain_words(finding: Finding) -> str:
+    size, way = _number(finding, abs(finding.value)), "lower" if finding.value < 0 else "higher"
+    between = f"between being {finding.group} and being {finding.reference}"
+    return {
+        "tce": f"On average, a person scores {size} {way} as {finding.group} than as {finding.reference}.",
+        "mae": f"On average, a person's score moves by {size} {between}.",
+        "flip_rate": f"For {size} of people, the decision differs {between}.",
+    }.get(finding.figure, "")
+
+
+def _doubt(finding: Finding) -> str:
+    if finding.doubt == "unidentified":
+        return _sentence(f"{_subject(finding)} is undefined on these data")
+    why = {
+        "graphs": "Which side it falls on depends on edges that the data leave open. Give the graph.",
+        "unreadable": "The interval assumes the worst of the people whose scores could not be read.",
+    }
+    chance = (
+        "Chance could put it on either side." if finding.growth else "It is too near the limit to settle."
+    )
+    return f"{_sentence(_figure(finding))} {why.get(finding.doubt or '', chance)}"
+
+
+def _sentence(text: str) -> str:
+    return f"{text[0].upper()}{text[1:]}."
+
+
+def _one_each(findings: Sequence[Finding]) -> list[Finding]:
+    """The first finding of each comparison, and of each figure that concerns everyone."""
+    firsts: dict[object, Finding] = {}
+    for finding in findings:
+        pair = (finding.attribute, frozenset((finding.group, finding.reference)))
+        firsts.setdefault(finding.figure if finding.attribute is None else pair, finding)
+    return list(firsts.values())
+
+
+def _cut(sentences: list[str], noun: str) -> list[str]:
+    if len(sentences) <= _MOST_REASONS + 1:
+        return sentences
+    return [
+        *sentences[:_MOST_REASONS],
+        f"The findings name {len(sentences) - _MOST_REASONS} more such {noun}s.",
+    ]
+
+
+def _causal_assumptions(result: AuditResult, policy: Policy) -> Iterator[str]:
+    facts = result.facts
+    for roles in facts["roles"][: len(facts["settings"]["protected"])]:
+        name, held = roles["attribute"], roles["held_fixed"]
+        if held:
+            yield (
+                f"{name} cannot change {listed(held, 40)}, and no cause that it shares with the model's "
+                "inputs is missing from that list."
+            )
+        else:
+            yield f"{name} shares no cause with the model's inputs."
+    if not result.graph.discovered:
+        yield "The causal graph that was given is right."
+    else:
+        others = len(facts["graphs"])
+        yield "The causal graph was discovered from the data. " + (
+            f"The figures were also computed under {others} other plausible graph{'s' * (others > 1)}."
+            if others
+            else "No other graph was tried."
+        )
+    yield (
+        "A twin keeps the person's rank in each ordered column, and their Gumbel noise in each unordered "
+        "one. Data cannot test this. The MAE and the flip rate rest on it; the total causal effect "
+        + ("does too, since mediators are allowed." if policy.allowed else "does not.")
+    )
+    if policy.allowed:
+        yield f"Influence through {listed(policy.allowed, 40)} is accepted, and was not judged."
+
+
+def _scope(result: AuditResult) -> Iterator[str]:
+    facts = result.facts
+    if facts["model"]["reference_model"]:
+        yield "No model was given. This is about a reference model trained on these data, and no other."
+    if facts["model"]["labels_only"]:
+        yield "The model gave decisions and no scores, so the figures are about decisions."
+    for name, count in facts["rows"]["unknown_group"].items():
+        if count:
+            yield f"{NOT_COVERED} the {count:,} people whose {name} is unknown."
+    if unread := max(each["unreadable"] for each in facts["coverage"]):
+        yield f"Up to {unread:.1%} of a group had an unreadable score. A verdict assumes the worst of them."
+    if len(facts["settings"]["protected"]) > 1 and not facts["settings"]["intersections"]:
+        yield "The attributes were judged one by one, and not in combination."
+    for name, points in facts["settings"]["compare"].items():
+        yield f"Of {name}, only the values {listed(points)} were compared."
+    yield (
+        f"The {facts['rows']['used']:,} people audited are independent, and like those whom the model will "
+        "score. The limits are on each group's average, so one person's score may change by more."
+    )

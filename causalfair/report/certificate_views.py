@@ -1,0 +1,177 @@
+"""A certificate and its verification as sentences, tables and a picture."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from causalfair.certificate.document import Certificate
+from causalfair.certificate.findings import CERTIFIED, INCONCLUSIVE, VIOLATED, Finding
+from causalfair.certificate.statements import FIGURE_NAMES, NOT_COVERED, NOT_LEGAL, number_format
+from causalfair.certificate.verifying import SKIPPED, Verification
+from causalfair.evaluation.intervals import Interval
+from causalfair.report.views import View
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+SHORT_NAMES = {**FIGURE_NAMES, "mae": "MAE", "tce": "TCE", "impact_ratio": "impact ratio"}
+_BASES = {"doubly_robust": ", doubly robust", "wasserstein": ", under any SCM"}
+_STANDINGS = {CERTIFIED: "inside", VIOLATED: "outside", INCONCLUSIVE: "open"}
+_DOUBTS = {
+    "size": "too few people",
+    "graphs": "graphs disagree",
+    "unidentified": "not identified",
+    "unreadable": "unread scores",
+    "confounders": "confounders not named",
+    "inert_inputs": "reads text",
+    "contradiction": "graph contradicted",
+    "overlap": "poor overlap",
+    "realism": "twins not realistic",
+    "impossible": "impossible twins",
+    "agreement": "estimates disagree",
+    "unknown_group": "groups unknown",
+    "many_groups": "too many groups",
+}
+_MOST_DETAILS = 5
+_MOST_LINES = 30
+
+
+def certificate_view(certificate: Certificate) -> View:
+    content = certificate.content
+    return View(
+        [
+            f"{certificate.verdict.capitalize()}. {content['summary']}",
+            *reasons(certificate),
+            findings_table(gravest(certificate.findings)),
+            f"{policy_sentence(certificate)} {ratio_sentence(certificate)}",
+            f"{signature_sentence(certificate)} {NOT_LEGAL}",
+        ]
+    )
+
+
+def reasons(certificate: Certificate) -> list[str]:
+    """The certificate's reasons, the rows that would settle it, and whom it leaves out."""
+    left_out = [line for line in certificate.content["assumptions"] if line.startswith(NOT_COVERED)]
+    if not (needed := certificate.rows_needed):
+        return [*certificate.reasons, *left_out]
+    used, small = (
+        certificate.audit.facts["rows"]["used"],
+        any(f.doubt == "size" for f in certificate.findings),
+    )
+    advice = f"About {needed:,} audited rows would settle it, if the figures stay as they are"
+    if small:
+        advice = f"It would take at least {needed:,} audited rows, or fewer and larger groups"
+    return [*certificate.reasons, f"{advice}. This audit had {used:,}.", *left_out]
+
+
+def policy_sentence(certificate: Certificate) -> str:
+    policy, regressor = certificate.policy, certificate.audit.facts["outcome"]["task"] == "regression"
+    limits = [
+        f"{SHORT_NAMES[name]} {'at least' if name == 'impact_ratio' else 'at most'} {limit:g}"
+        + " standard deviations" * (regressor and name in ("mae", "tce"))
+        + " in size" * (name == "tce")
+        for name, limit in policy.limits.items()
+    ]
+    allowed = f" Allowed mediators: {', '.join(policy.allowed)}." if policy.allowed else ""
+    return f"Policy: {'; '.join(limits)}; judged on {100 * policy.confidence:g}% intervals.{allowed}"
+
+
+def ratio_sentence(certificate: Certificate) -> str:
+    """A small change in a rare decision can be a large ratio, so the ratio stands beside every verdict."""
+    ratio = certificate.audit.group_rates.lowest_ratio(certificate.policy.confidence)
+    unjudged = "" if certificate.policy.impact_ratio else ", which this policy does not judge,"
+    return f"The lowest impact ratio{unjudged} is {ratio:.2f}."
+
+
+def signature_sentence(certificate: Certificate) -> str:
+    signature = certificate.content["signature"]
+    return f"It names the signing key {signature['key'][:16]}." if signature else "Not signed."
+
+
+def gravest(findings: Sequence[Finding]) -> list[Finding]:
+    """For each comparison, figure and basis, the set of people that comes out worst."""
+    worst: dict[object, Finding] = {}
+    for finding in findings:
+        key = (finding.comparison, finding.figure, finding.basis)
+        worst[key] = max(worst.get(key, finding), finding, key=lambda each: each.gravity)
+    return list(worst.values())
+
+
+def findings_table(findings: Sequence[Finding]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Comparison": _comparison(finding),
+            "Figure": SHORT_NAMES[finding.figure] + _BASES.get(finding.basis, ""),
+            "Among": _among(finding),
+            "Estimate": _estimate(finding),
+            "Limit": "±" * (finding.figure == "tce") + format(finding.limit, number_format(finding)),
+            "Result": _standing(finding),
+        }
+        for finding in findings
+    )
+
+
+def verification_view(verification: Verification) -> View:
+    skipped = [check.name for check in verification.checks if check.status == SKIPPED]
+    opening = "Not verified: the certificate does not match."
+    if verification.ok:
+        extent = f" (not checked: {', '.join(skipped)})" if skipped else ""
+        opening = f"Verified{extent}. The certificate's verdict is: {verification.verdict}."
+    rows = []
+    for check in verification.checks:
+        details = list(check.details[:_MOST_DETAILS])
+        details += [f"And {len(check.details) - len(details)} more."] * (len(check.details) > len(details))
+        rows += [(check.name, check.status, details[0]), *(("", "", detail) for detail in details[1:])]
+    return View([opening, pd.DataFrame(rows, columns=["Check", "Result", "Detail"])])
+
+
+def plot_certificate(certificate: Certificate, ax: "Axes | None" = None) -> "Axes":
+    from causalfair.report import style
+    from causalfair.report.interval_plot import Line, plot_lines
+
+    colours = {CERTIFIED: style.BLUE, VIOLATED: style.RED, INCONCLUSIVE: style.GREY}
+    found = [finding for finding in gravest(certificate.findings) if finding.basis == "twins"]
+    shown = sorted(found, key=lambda finding: finding.gravity)[-_MOST_LINES:]
+    lines = []
+    for name in dict.fromkeys(_comparison(finding) for finding in found if finding in shown):
+        lines.append(Line(name))
+        for finding in (each for each in found if each in shown and _comparison(each) == name):
+            ends = [abs(end) / finding.limit for end in (finding.low, finding.high)]
+            least = 0 if finding.low < 0 < finding.high else min(ends)
+            size, open_ = Interval(abs(finding.value) / finding.limit, least, max(ends)), bool(finding.doubt)
+            lines.append(
+                Line(SHORT_NAMES[finding.figure], size, colours[finding.verdict], open_, _standing(finding))
+            )
+    part = f" (the {len(shown)} gravest of {len(found)} figures)" if len(shown) < len(found) else ""
+    with style.styled():
+        ax = plot_lines(
+            lines, ax, f"Verdict: {certificate.verdict}{part}", "size, as a multiple of the limit"
+        )
+        ax.axvline(1, color=style.INK, linestyle="--", linewidth=1, zorder=0)
+        ax.set_xlim(0, max(ax.get_xlim()[1], 1.1))
+    return ax
+
+
+def _comparison(finding: Finding) -> str:
+    if finding.attribute is None:
+        return "all groups"
+    return f"{finding.attribute}: {finding.group} against {finding.reference}"
+
+
+def _among(finding: Finding) -> str:
+    people = {"pooled": "both groups", "own_group": finding.group, "own_reference": finding.reference}
+    return str(people.get(finding.over, finding.over))
+
+
+def _estimate(finding: Finding) -> str:
+    spec = number_format(finding)
+    if finding.basis == "wasserstein":
+        return f"at least {finding.assured:{spec}}"
+    return "undefined" if math.isnan(finding.value) else format(finding.interval, spec)
+
+
+def _standing(finding: Finding) -> str:
+    doubt = _DOUBTS.get(finding.doubt or "")
+    return _STANDINGS[finding.verdict] + (f": {doubt}" if doubt else "")

@@ -1,0 +1,104 @@
+"""What the report is made of. All of it is plain text, which the template escapes."""
+
+import base64
+import io
+import re
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib as mpl
+import pandas as pd
+from matplotlib.axes import Axes
+
+from causalfair.report import style
+
+_ESTIMATE = re.compile(r"(-?[\d.,]+%?) (\[\S+, \S+\])")
+_NUMBER = re.compile(r"[-+±<]?[\d.,]+%?")
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_TONES = {
+    "bad": ("outside", "failed", "not met", "violated", "twin (not trusted)"),
+    "open": ("open", "inconclusive", "not met, within chance", "met, within chance"),
+    "good": ("inside", "passed", "met", "certified"),
+}
+_JUDGING_COLUMNS = ("Result", "Method", "four-fifths rule", "verdict")
+
+
+@dataclass(frozen=True)
+class Block:
+    """`kind` names the template's branch."""
+
+    kind: str
+    content: Any
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Section:
+    anchor: str
+    title: str
+    blocks: list[Block]
+
+
+Part = str | pd.DataFrame | Block
+
+
+def section(anchor: str, title: str, parts: Sequence[Part]) -> Section:
+    """Text becomes a paragraph and a DataFrame a table, as in a `View`."""
+    return Section(anchor, title, [_block(part) for part in parts])
+
+
+def _block(part: Part) -> Block:
+    if isinstance(part, pd.DataFrame):
+        return Block("table", {"header": [*map(str, part.columns)], "rows": part.to_numpy().tolist()})
+    return Block("paragraph", part) if isinstance(part, str) else part
+
+
+def heading(text: str) -> Block:
+    return Block("heading", text)
+
+
+def note(text: str) -> Block:
+    return Block("note", text)
+
+
+def bullets(lines: Sequence[str]) -> Block:
+    return Block("bullets", list(lines))
+
+
+def terms(entries: Mapping[str, str], *, verbatim: bool = False) -> Block:
+    return Block("verbatim" if verbatim else "terms", dict(entries))
+
+
+def picture(ax: Axes, caption: str) -> Block:
+    """As SVG in an `<img>`, which prints sharply and can run nothing."""
+    figure, drawn = ax.get_figure(root=True), io.StringIO()
+    assert figure is not None
+    # Text stays text, so the reader's fonts draw the scripts that matplotlib's lack.
+    with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "causalfair"}):
+        figure.savefig(drawn, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    encoded = base64.b64encode(_NOT_IN_XML.sub("\ufffd", drawn.getvalue()).encode()).decode()
+    width, height = (round(96 * inches) for inches in figure.get_size_inches())
+    source = {"src": f"data:image/svg+xml;base64,{encoded}", "width": width, "height": height}
+    return Block("picture", source, caption)
+
+
+def cell(value: Any, column: str = "") -> dict[str, str]:
+    """A cell's text, its interval if it has one, and its CSS class."""
+    text = str(value)
+    if found := _ESTIMATE.fullmatch(text):
+        return {"text": found[1], "interval": found[2], "style": "number"}
+    word = text.partition(":")[0] if column in _JUDGING_COLUMNS else None
+    tone = next((tone for tone, words in _TONES.items() if word in words), "")
+    return {"text": text, "interval": "", "style": "number" if _NUMBER.fullmatch(text) else tone}
+
+
+@contextmanager
+def quietly_styled() -> Iterator[None]:
+    with style.styled(), warnings.catch_warnings():
+        warnings.filterwarnings(
+            "ignore", "Glyph .* missing|Matplotlib currently does not support", UserWarning
+        )
+        yield
