@@ -45,8 +45,8 @@ def warnings(
     target = study.settings.target
     if target and (leaks := leaking_columns(study.data, target, inputs)):
         found.append(
-            f"{listed(leaks)} all but gives away the target {target!r}. If it was recorded after the "
-            "outcome, leave it out."
+            f"The target {target!r} can all but be read from {listed(leaks)}. Leave out any column that was "
+            "recorded after the outcome."
         )
     return found
 

@@ -55,11 +55,13 @@ def audit(
     """
     from causalfair import auditing
     from causalfair.auditing.result import FILES
-    from causalfair.data.writing import write_table
+    from causalfair.data.writing import check_table_path, write_table
     from causalfair.work import showing_progress
 
     if sum(given is not None for given in (model, write_rows, scores)) > 1:
         raise DataError("Give only one of --model, --write-rows and --scores.")
+    for table in filter(None, [people, write_rows]):
+        check_table_path(table)
     source.files.extend(filter(None, [scores]))
     source.guard(people, write_rows, *(out / name for name in FILES if out))
     settings = shaping.audit_options(source, allowed, cuts, compare)

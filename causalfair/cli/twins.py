@@ -38,10 +38,12 @@ def twins(
       causalfair twins staff.xlsx --protected gender --confounders age,site --out twins.xlsx
     """
     import causalfair as cf
-    from causalfair.data.writing import write_table
+    from causalfair.data.writing import check_table_path, write_table
     from causalfair.report.twin_views import twins_view
     from causalfair.work import showing_progress
 
+    if out:
+        check_table_path(out)
     source.guard(out)
     data, intervention = source.data, _intervention(source, setting)
     remarks = []

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from causalfair.data.columns import Column
 from causalfair.errors import DataError, suggest
@@ -23,7 +24,7 @@ _CHOICE_ROWS = 10_000
 _LEAST_SMOOTH_VALUES = 20
 _RANK_CUTS = np.array([0.03, 0.12, 0.3, 0.5, 0.7, 0.88, 0.97])
 #: The log-likelihood per row that a correction of the shape must add.
-_LEAST_CORRECTION = 0.008
+_LEAST_CORRECTION = 0.001
 
 
 def choose_mechanism(
@@ -65,10 +66,7 @@ def choose_classes(parents: Parents, classes: np.ndarray, count: int) -> ClassMo
     counts = np.bincount(head, minlength=count)
     common = np.argsort(-counts, kind="stable")[:30]
     marks = (head[:, None] == common) / np.sqrt(counts[common] + 10)
-    model = ClassModel.choose(Pool.around(sample, marks), head, count)
-    if sample.n < parents.n:
-        model = model.refit(parents.rows, classes, ())
-    return model.finish(parents, classes)
+    return ClassModel.choose(Pool.around(sample, marks), parents, classes, count).finish(parents, classes)
 
 
 def choose_ranked(parents: Parents, y: np.ndarray, form: str = "auto") -> Ranked:
@@ -104,7 +102,8 @@ def _candidates(y: np.ndarray, domain: Domain, form: str) -> list[Transform | st
     if form != "auto":
         return transforms if form == "location-scale" else [form]
     _, counts = np.unique(y, return_counts=True)
-    smooth = len(counts) >= _LEAST_SMOOTH_VALUES and counts.max() < max(0.15 * len(y), 3)
+    heaps = counts > 5 + 3 * median_filter(counts, 5, mode="mirror")
+    smooth = len(counts) >= _LEAST_SMOOTH_VALUES and counts[heaps].sum() < 0.15 * len(y)
     hurdle = len(counts) >= 8 and counts[0] >= 0.15 * len(y) and len(y) - counts[0] >= 50
     return [*(transforms if smooth else []), "cumulative", *(["hurdle"] if hurdle else [])]
 
@@ -147,22 +146,25 @@ def _fit(candidate: Transform | str, pool: Pool, y: np.ndarray, domain: Domain) 
     candidates = [choice for choice in _candidates(amounts, inner, "auto") if choice != "hurdle"]
     amount = _best_distribution(_pool(pool.parents.take(above), amounts), amounts, inner, candidates)
     assert not isinstance(amount, Hurdle)
-    return Hurdle(float(y.min()), ClassModel.choose(pool, (y > y.min()).astype(np.intp), 2), amount)
+    return Hurdle(
+        float(y.min()), ClassModel.choose(pool, pool.parents, (y > y.min()).astype(np.intp), 2), amount
+    )
 
 
 def _corrected(plain: Ranked, pool: Pool, parents: Parents, y: np.ndarray, marginal: Marginal) -> Ranked:
     """Correct the distribution's shape, if the data clearly ask for it."""
     spiky = marginal.masses.max() >= 0.05
-    bins = Bins(marginal.cuts(10, len(y)), True) if spiky else Bins(_RANK_CUTS, False)
+    bins = (
+        Bins(marginal.cuts(int(np.clip(len(y) / 1000, 10, 20)), len(y)), True)
+        if spiky
+        else Bins(_RANK_CUTS, False)
+    )
     classes, offset = bins.problem(plain.base, parents.rows, y)
-    head = slice(pool.parents.n)
-    model = ClassModel.choose(pool, classes[head], offset.shape[1], offset[head])
-    if pool.parents.n < parents.n:
-        model = model.refit(parents.rows, classes, (), offset)
+    model = ClassModel.choose(pool, parents, classes, offset.shape[1], offset)
     model = model.finish(parents, classes, offset, also=plain.parents, bans=spiky)
     own = np.arange(len(y)), classes
     gain = np.log(model.probabilities(parents.rows, len(y), offset)[own]).sum() - offset[own].sum()
-    earned = gain - model.linear.coefficients.size > _LEAST_CORRECTION * len(y)
+    earned = gain - model.linear.coefficients.size / 2 > _LEAST_CORRECTION * len(y)
     # A ban in a tail only restates the smooth fit; one on most of the range is a rule.
     ruled = any((ban.classes.sum(axis=1) > model.count / 2).any() for ban in model.bans)
     return Ranked(plain.base, plain.random, bins, model) if earned or ruled else plain

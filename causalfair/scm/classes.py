@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 from scipy.optimize import minimize
 
-from causalfair.data.columns import Encoded
+from causalfair.data.columns import Encoded, take
 from causalfair.scm.selection import Parents, Pool
 from causalfair.scm.support import never_together
 from causalfair.scm.terms import Factor, Linear, Term, columns_in, design
@@ -14,6 +15,8 @@ from causalfair.scm.trees import Trees
 
 _RIDGE = 0.25
 _BAN = 25.0
+_TREE_CHOICE_ROWS = 12_000
+_CURVATURE_ROWS = 3000
 #: What each class is worth before any row is seen, so that an absent class is rare but finite.
 _PRIOR_COUNT = 0.01
 
@@ -36,23 +39,34 @@ class ClassModel:
 
     @classmethod
     def choose(
-        cls, pool: Pool, classes: np.ndarray, count: int, offset: np.ndarray | None = None
+        cls, pool: Pool, parents: Parents, classes: np.ndarray, count: int, offset: np.ndarray | None = None
     ) -> "ClassModel":
-        """The smooth part, with its terms chosen on the pool's rows."""
-        rows, n = pool.parents.rows, len(classes)
-        counts = np.bincount(classes, minlength=count) + _PRIOR_COUNT
-        model = cls(Linear((), np.log(counts / n)[None] if offset is None else np.zeros((1, count))))
-        model = model if offset is None else model.refit(rows, classes, (), offset)
+        """The smooth part. The pool may hold only the first rows of `parents`."""
+        head = slice(pool.parents.n)
+        sample = classes[head], None if offset is None else offset[head]
+        model = cls(Linear((), np.zeros((1, count)))).refit(pool.parents.rows, sample[0], (), sample[1])
         # Main effects first: until the logistic bend is fitted, every strong effect looks curved.
-        for among in (pool.mains, None, None):
-            surprise = _residuals(model.probabilities(rows, n, offset), classes)
-            leniency = 1.0 if offset is None and among else None
-            terms = pool.select(surprise, start=model.linear.terms, among=among, leniency=leniency)
-            if terms != model.linear.terms:
-                model = model.refit(rows, classes, terms, offset)
-            elif among is None:
-                break
-        return model
+        simple = model._grown(pool, *sample, among=pool.mains)
+        if pool.parents.n == parents.n:
+            model = simple._grown(pool, *sample)
+            return model if model is simple else model._grown(pool, *sample)
+        # The sample nominates terms, and all the rows decide.
+        nominees = pool.select(simple._surprise(pool, *sample), start=simple.linear.terms, leniency=np.inf)
+        narrow = [term for term in pool.terms if len(term) == 1 and term[0].width <= 5]
+        wide = Pool(parents, list(dict.fromkeys([*nominees, *narrow])), np.float32)
+        model = simple._grown(wide, classes, offset)
+        return simple.refit(parents.rows, classes, (), offset) if model is simple else model
+
+    def _grown(
+        self, pool: Pool, classes: np.ndarray, offset: np.ndarray | None, among: Sequence[Term] | None = None
+    ) -> "ClassModel":
+        """With the terms that explain what this model leaves; itself if there are none."""
+        surprise, leniency = self._surprise(pool, classes, offset), 1.0 if offset is None else None
+        terms = pool.select(surprise, start=self.linear.terms, among=among, leniency=leniency)
+        return self if terms == self.linear.terms else self.refit(pool.parents.rows, classes, terms, offset)
+
+    def _surprise(self, pool: Pool, classes: np.ndarray, offset: np.ndarray | None) -> np.ndarray:
+        return _residuals(self.probabilities(pool.parents.rows, len(classes), offset), classes)
 
     def finish(
         self,
@@ -68,14 +82,21 @@ class ClassModel:
         names = sorted({*model.parents, *also})
         unordered = [name for name in names if parents.factors[name][0].form == "levels"]
         unordered = [name for name in unordered if parents.factors[name][0].width > 2]
-        logits = model._logits(parents.rows, parents.n, offset)
-        return replace(model, trees=Trees.choose(parents.rows, classes, logits, names, unordered))
+        head, n = slice(_TREE_CHOICE_ROWS), min(parents.n, _TREE_CHOICE_ROWS)
+        sample = take(parents.rows, head)
+        logits = model._logits(sample, n, None if offset is None else offset[head])
+        trees = Trees.choose(sample, classes[head], logits, names, unordered)
+        if trees and n < parents.n:
+            trees = trees.refit(parents.rows, classes, model._logits(parents.rows, parents.n, offset))
+        return replace(model, trees=trees)
 
     def refit(
         self, rows: Encoded, classes: np.ndarray, kept: Sequence[Term], offset: np.ndarray | None = None
     ) -> "ClassModel":
         n, terms = len(classes), self.linear.with_terms(kept)
-        weights = _softmax_regression(design(terms, rows, n), classes, self.linear.start_for(terms), offset)
+        weights = _softmax_regression(
+            design(terms, rows, n, np.float32), classes, self.linear.start_for(terms), offset
+        )
         model = ClassModel(Linear(terms, weights), self.bans)
         if self.trees is None:
             return model
@@ -133,34 +154,53 @@ def _softmax_regression(
 ) -> np.ndarray:
     """Ridge coefficients. scikit-learn's solvers take no offset, and need several times the passes."""
     n, count = len(classes), start.shape[1]
-    counts = np.bincount(classes, minlength=count)
     if matrix.shape[1] == 1 and offset is None:
-        return np.log((counts + _PRIOR_COUNT) / n)[None]
-    ridge = np.r_[1e-3, np.full(matrix.shape[1] - 1, _RIDGE)][:, None]
-    # Whiten by the Hessian under no effect, so that L-BFGS needs few steps.
-    sizes, directions = np.linalg.eigh(matrix.T @ matrix)
-    stretch = 1 / np.sqrt(np.maximum(sizes, 0)[:, None] * (counts + 1) / n + _RIDGE)
-    columns = np.ascontiguousarray(matrix.T, dtype=np.float32)
+        return np.log((np.bincount(classes, minlength=count) + _PRIOR_COUNT) / n)[None]
+    ridge = np.r_[0.01, np.full(matrix.shape[1] - 1, _RIDGE)]
+    columns = matrix.T
     shift = None if offset is None else np.ascontiguousarray(offset.T, dtype=np.float32)
     observed = classes * n + np.arange(n)
 
-    def weights_at(point: np.ndarray) -> np.ndarray:
-        return start + directions @ (point.reshape(start.shape) * stretch)
-
-    def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
-        weights = weights_at(point)
-        logits = weights.T.astype(np.float32) @ columns
+    def forward(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        """The negative log-likelihood and the probabilities, for weights with a row for each class."""
+        logits = weights.astype(np.float32) @ columns
         if shift is not None:
             logits += shift
         logits -= logits.max(axis=0)
-        value = -logits.ravel()[observed].sum(dtype=float)
-        odds = np.exp(np.maximum(logits, -40, out=logits), out=logits)
+        own = logits.ravel()[observed].sum(dtype=float)
+        odds = np.exp(np.maximum(logits, -30, out=logits), out=logits)
         totals = odds.sum(axis=0)
         odds /= totals
-        odds.ravel()[observed] -= 1
-        gradient = columns @ odds.T + ridge * weights
-        value += np.log(totals).sum(dtype=float) + (ridge * weights**2).sum() / 2
-        return value, (directions.T @ gradient * stretch).ravel()
+        return np.log(totals).sum(dtype=float) - own, odds
 
-    options = {"maxiter": 40, "gtol": 0.03, "ftol": 1e-7}
-    return weights_at(minimize(loss, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options).x)
+    def weights_at(point: np.ndarray) -> np.ndarray:
+        return start.T + (stretch @ point.reshape(count, -1, 1))[:, :, 0]
+
+    def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
+        weights = weights_at(point)
+        value, surprise = forward(weights)
+        surprise.ravel()[observed] -= 1
+        gradient = surprise @ matrix + ridge * weights
+        return value + (ridge * weights**2).sum() / 2, (gradient[:, None, :] @ stretch).ravel()
+
+    value, probabilities = forward(start.T)
+    stretch = _whitening(matrix, probabilities, ridge)
+    # Chance alone moves the log-likelihood by half the number of coefficients; stop well inside that.
+    options = {"maxiter": 40, "ftol": (0.01 + 0.001 * start.size) / max(value, 1)}
+    return weights_at(
+        minimize(loss, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options).x
+    ).T.copy()
+
+
+def _whitening(matrix: np.ndarray, probabilities: np.ndarray, ridge: np.ndarray) -> np.ndarray:
+    """For each class, the inverse root of its block of the Hessian. In those units L-BFGS needs few steps."""
+    stride = 1 + len(matrix) // _CURVATURE_ROWS
+    sample, chances = np.asfortranarray(matrix[::stride]), probabilities[:, ::stride]
+    # Rare categories may be missing from the sample, so a little of their curvature is added outright.
+    floors = ridge + 0.02 * probabilities.mean(axis=1)[:, None] * np.einsum("ij,ij->j", matrix, matrix)
+    blocks = []
+    for chance, floor in zip(chances, floors, strict=True):
+        weighted = sample * np.sqrt(stride * chance * (1 - chance / 2))[:, None]
+        root = np.linalg.cholesky(weighted.T @ weighted + np.diag(floor))
+        blocks.append(dtrtri(root, lower=True)[0].T)
+    return np.array(blocks)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations, pairwise
 
@@ -10,14 +10,13 @@ import numpy as np
 from scipy.special import chdtri
 
 from causalfair.data.columns import Encoded, take
-from causalfair.scm.terms import Factor, Term, product, term_width
+from causalfair.scm.terms import Factor, Term, design, term_width
 
 #: Curves and products are many, so each must pass a stricter test than a main effect.
 STRICT_LEVEL = 2e-4
 _MOST_PARENTS = 12
 _MOST_PRODUCT_COLUMNS = 160
 _MOST_TERMS = 40
-_NEGLIGIBLE = 1e-7
 
 
 @dataclass(frozen=True)
@@ -36,17 +35,14 @@ class Parents:
 class Pool:
     """The candidate terms for one column."""
 
-    def __init__(self, parents: Parents, terms: Sequence[Term]) -> None:
+    def __init__(self, parents: Parents, terms: Sequence[Term], dtype: type = np.float64) -> None:
         self.parents, self.terms = parents, list(terms)
-        blocks = {factor: factor.block(parents.rows) for factor in {f for term in terms for f in term}}
-        ends = np.cumsum([1, *map(term_width, terms)])
-        self._spans = [np.arange(start, end) for start, end in pairwise(ends)]
-        self._matrix = np.ones((parents.n, ends[-1]), order="F")
-        for term, span in zip(terms, self._spans, strict=True):
-            block = product([blocks[factor] for factor in term])
-            block = block - block.mean(axis=0)
-            size = np.sqrt(np.einsum("ij,ij->j", block, block))
-            self._matrix[:, span[0] : span[-1] + 1] = block / np.where(size > 1e-9, size, np.inf)
+        self._spans = [np.arange(*span) for span in pairwise(np.cumsum([1, *map(term_width, terms)]))]
+        self._matrix = design(terms, parents.rows, parents.n, dtype)
+        blocks = self._matrix[:, 1:]
+        blocks -= blocks.mean(axis=0)
+        sizes = np.sqrt(np.einsum("ij,ij->j", blocks, blocks))
+        blocks /= np.where(sizes > 1e-3, sizes, np.inf)
         self.mains = [term for term in self.terms if term == (parents.factors[term[0].column][0],)]
         self._levels = np.array(
             [parents.levels[term[0].column] if term in self.mains else STRICT_LEVEL for term in terms]
@@ -81,14 +77,15 @@ class Pool:
         `variance` is the noise's, where the likelihood fixes it. `leniency` multiplies the test levels;
         None holds main effects to the strict level too.
         """
-        response = response.reshape(self.parents.n, -1)
+        response = response.reshape(self.parents.n, -1).astype(self._matrix.dtype)
         matrix, gram = self._matrix, self._gram if weights is None else None
         if weights is not None:
             root = np.sqrt(weights / weights.mean())[:, None]
             matrix, response = matrix * root, response * root
             gram, variance = matrix.T @ matrix, variance and variance / weights.mean()
         cross = matrix.T @ response
-        full = _Fit(np.block([[gram, cross], [cross.T, response.T @ response]]), matrix.shape[1], variance)
+        products = np.block([[gram, cross], [cross.T, response.T @ response]]).astype(float)
+        full = _Fit(products, matrix.shape[1], variance, 1e-7 if matrix.dtype == float else 1e-4)
         full = full.given(np.array([0]), rows=self.parents.n)
         levels = np.full(len(self.terms), STRICT_LEVEL) if leniency is None else self._levels * leniency
         fixed = [self.terms.index(term) for term in start]
@@ -101,12 +98,17 @@ class Pool:
     def _grow(self, fit: "_Fit", fixed: list[int], free: list[int], levels: np.ndarray) -> list[int]:
         chosen: list[int] = []
         fit = fit.given(self._columns(fixed))
-        while free and len(chosen) < _MOST_TERMS and fit.has_room:
-            margins = fit.margins([self._spans[i] for i in free], levels[free])
-            if margins.max() <= 0:
+        tried = free
+        while tried and len(chosen) < _MOST_TERMS and fit.has_room:
+            margins = fit.margins([self._spans[i] for i in tried], levels[tried])
+            if margins.max() <= 0 and tried is free:
                 break
-            chosen.append(free.pop(int(margins.argmax())))
-            fit = fit.given(self._spans[chosen[-1]])
+            if margins.max() > 0:
+                chosen.append(tried[int(margins.argmax())])
+                fit = fit.given(self._spans[chosen[-1]])
+            # Only the terms that passed are tried again, until none is left; then all are, once more.
+            free = [i for i in free if i not in chosen]
+            tried = [i for i, margin in zip(tried, margins, strict=True) if margin > 0 and i in free] or free
         return chosen
 
     def _prune(self, fit: "_Fit", fixed: list[int], chosen: list[int], levels: np.ndarray) -> list[int]:
@@ -135,6 +137,7 @@ class _Fit:
     products: np.ndarray
     width: int
     variance: float | None
+    negligible: float  # a direction shorter than this is rounding error
     freedom: int = 0
 
     @property
@@ -143,14 +146,14 @@ class _Fit:
 
     def only(self, columns: np.ndarray) -> "_Fit":
         kept = np.r_[columns, self.width : len(self.products)]
-        return _Fit(self.products[np.ix_(kept, kept)], len(columns), self.variance, self.freedom)
+        return replace(self, products=self.products[np.ix_(kept, kept)], width=len(columns))
 
     def given(self, columns: np.ndarray, rows: int = 0) -> "_Fit":
         sizes, directions = np.linalg.eigh(self.products[np.ix_(columns, columns)])
-        real = sizes > _NEGLIGIBLE
+        real = sizes > self.negligible
         shared = self.products[:, columns] @ (directions[:, real] / np.sqrt(sizes[real]))
         freedom = self.freedom + rows - int(real.sum())
-        return _Fit(self.products - shared @ shared.T, self.width, self.variance, freedom)
+        return replace(self, products=self.products - shared @ shared.T, freedom=freedom)
 
     def margins(self, spans: list[np.ndarray], levels: np.ndarray) -> np.ndarray:
         """By how much each block's chi-squared statistic exceeds its critical value."""
@@ -167,7 +170,7 @@ class _Fit:
         for members in by_width.values():
             at = np.array([spans[i] for i in members])
             sizes, directions = np.linalg.eigh(self.products[at[:, :, None], at[:, None, :]])
-            real = sizes > _NEGLIGIBLE
+            real = sizes > self.negligible
             along = (directions.transpose(0, 2, 1) @ self.products[at, self.width :]) ** 2
             explained = (along.sum(axis=2) / np.where(real, sizes, np.inf)).sum(axis=1)
             freedom = np.maximum(real.sum(axis=1) * responses, 1)

@@ -1,15 +1,19 @@
 """Terms of a regression on parents: straight lines, curves, category indicators and their products."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 from scipy.interpolate import CubicSpline
 
 from causalfair.data.columns import Column, Encoded
 
 _MOST_LEVELS = 300
+_MOST_DENSE_LEVELS = 20
 
 
 @dataclass(frozen=True)
@@ -34,21 +38,27 @@ class Factor:
 
     def level_of(self, rows: Encoded) -> np.ndarray:
         """Each row's place among `points`, or one past them if it has another value."""
-        values = np.where(np.isnan(rows[self.column]), np.inf, rows[self.column])
+        values = np.fmin(rows[self.column], np.inf)
+        if self.width == 1:
+            return (values != self.points[0]).astype(np.intp)
+        codes, distinct = pd.factorize(values)
         points = np.append(self.points, np.nan)
-        place = np.searchsorted(points[:-1], values)
-        return np.where(points[place] == values, place, self.width)
+        place = np.searchsorted(points[:-1], distinct)
+        return np.where(points[place] == distinct, place, self.width)[codes]
 
     def block(self, rows: Encoded) -> np.ndarray:
+        """As [column of the block, row], so that each column lies in one piece."""
         if self.form == "levels":
-            return np.eye(self.width + 1, self.width)[self.level_of(rows)]
-        x = self.standardise(rows[self.column])
-        if self.form == "spline":
-            inside = np.clip(x, self.points[0], self.points[-1])
-            block, beyond = self._spline(inside), np.flatnonzero(x != inside)
-            block[beyond] += self._spline(inside[beyond], 1) * (x - inside)[beyond, None]
-            return block
-        return (x * x - 1 if self.form == "square" else x)[:, None]
+            return self.level_of(rows) == np.arange(self.width)[:, None]
+        if self.form != "spline":
+            x = self.standardise(rows[self.column])
+            return (x * x - 1 if self.form == "square" else x)[None]
+        codes, distinct = pd.factorize(rows[self.column], use_na_sentinel=False)
+        x = self.standardise(distinct)
+        inside = np.clip(x, self.points[0], self.points[-1])
+        block, beyond = self._spline(inside), np.flatnonzero(x != inside)
+        block[beyond] += self._spline(inside[beyond], 1) * (x - inside)[beyond, None]
+        return block.T.take(codes, axis=1)
 
     def standardise(self, values: np.ndarray) -> np.ndarray:
         if self.shift is not None:
@@ -108,23 +118,23 @@ def _line(name: str, seen: np.ndarray, form: str, shift: float | None = None) ->
     return Factor(name, form, (), float(x.mean()), float(x.std()), shift, float(seen.min()) / 2)
 
 
-def term_block(term: Term, rows: Encoded) -> np.ndarray:
-    return product([factor.block(rows) for factor in term])
-
-
-def product(blocks: Sequence[np.ndarray]) -> np.ndarray:
-    if len(blocks) == 1:
-        return blocks[0]
-    return (blocks[0][:, :, None] * blocks[1][:, None, :]).reshape(len(blocks[0]), -1)
-
-
 def term_width(term: Term) -> int:
-    return int(np.prod([factor.width for factor in term]))
+    return math.prod(factor.width for factor in term)
 
 
-def design(terms: Sequence[Term], rows: Encoded, n: int) -> np.ndarray:
+def design(terms: Sequence[Term], rows: Encoded, n: int, dtype: type = np.float64) -> np.ndarray:
     """A column of ones, then every term's block."""
-    return np.hstack([np.ones((n, 1)), *(term_block(term, rows) for term in terms)])
+    blocks = {factor: factor.block(rows) for factor in {factor for term in terms for factor in term}}
+    ends = np.cumsum([1, *map(term_width, terms)])
+    matrix: np.ndarray = np.empty((ends[-1], n), dtype)
+    matrix[0] = 1
+    for term, (start, end) in zip(terms, pairwise(ends), strict=True):
+        if len(term) == 1:
+            matrix[start:end] = blocks[term[0]]
+        else:
+            products = matrix[start:end].reshape(term[0].width, term[1].width, n)
+            np.multiply(blocks[term[0]][:, None], blocks[term[1]], out=products)
+    return matrix.T
 
 
 def columns_in(terms: Iterable[Term]) -> tuple[str, ...]:
@@ -139,12 +149,17 @@ class Linear:
     coefficients: np.ndarray
 
     def __call__(self, rows: Encoded, n: int) -> np.ndarray:
-        total = np.repeat(self.coefficients[:1], n, axis=0)
-        for term, weights in self._by_term.items():
-            if len(term) == 1 and term[0].form == "levels":
-                total += np.concatenate([weights, np.zeros_like(weights[:1])])[term[0].level_of(rows)]
-            else:
-                total += term_block(term, rows) @ weights
+        # A long list of categories is looked up; multiplying by its indicators would mostly add zeros.
+        long = [term for term in self.terms if len(term) == 1 and term[0].width > _MOST_DENSE_LEVELS]
+        rest = [term for term in self.terms if term not in long]
+        total = (self.start_for(rest).T @ design(rest, rows, n).T).T
+        for term in long:
+            weights = self._by_term[term]
+            total += (
+                np.concatenate([weights, np.zeros_like(weights[:1])])
+                .T.take(term[0].level_of(rows), axis=-1)
+                .T
+            )
         return total
 
     def start_for(self, terms: Sequence[Term]) -> np.ndarray:
