@@ -6,6 +6,7 @@ from typer import Option
 
 from causalfair.cli import options
 from causalfair.cli.audit_options import Jobs, Threshold
+from causalfair.cli.discover import Tier
 from causalfair.cli.inputs import Source, reads_data, split_names
 from causalfair.cli.model_options import takes_model
 
@@ -17,12 +18,6 @@ Methods = Annotated[
         help="Add any of obscuring, permutation, coefficients, trees, shap and retrain, or all.",
     ),
 ]
-Tiers = Annotated[
-    list[str] | None,
-    Option(
-        "--tier", metavar="A,B", help="Columns that no later tier causes. Repeat, from earliest to latest."
-    ),
-]
 Order = Annotated[
     str | None,
     Option("--order", metavar="A,B,...", help="Columns from earliest to latest, for the mediators."),
@@ -32,7 +27,7 @@ Divergence = Annotated[
     Option(
         "--divergence",
         metavar="NAME",
-        help="hellinger (for a classifier), jensen-shannon, total-variation or wasserstein (for a regressor).",
+        help="hellinger (default), jensen-shannon, total-variation or wasserstein (a regressor's default).",
     ),
 ]
 Unpaired = Annotated[bool, Option("--unpaired", help="Compare distributions, not each person's two scores.")]
@@ -54,7 +49,7 @@ def rank(
     source: Source,
     model: Any = None,
     methods: Methods = None,
-    tiers: Tiers = None,
+    tiers: Tier = None,
     order: Order = None,
     divergence: Divergence = None,
     unpaired: Unpaired = False,

@@ -57,7 +57,8 @@ def paired(name: str, before: np.ndarray, after: np.ndarray) -> np.ndarray:
 def between_distributions(name: str, before: np.ndarray, after: np.ndarray) -> float:
     """The distance between two samples of scores, in which opposite changes cancel.
 
-    Wasserstein is exact. The others compare shares in 20 bins that hold equally many of the pooled scores.
+    Wasserstein is exact. The others compare the shares of each score, or if there are more than 20, of 20
+    bins that hold equally many of the pooled scores.
 
     Examples
     --------
@@ -66,7 +67,10 @@ def between_distributions(name: str, before: np.ndarray, after: np.ndarray) -> f
     """
     if name == "wasserstein":
         return float(wasserstein_distance(before, after))
-    edges = np.unique(np.quantile(np.r_[before, after], np.arange(1, BINS) / BINS, method="lower"))
+    pooled = np.r_[before, after]
+    edges = np.unique(pooled)
+    if len(edges) > BINS:
+        edges = np.unique(np.quantile(pooled, np.arange(1, BINS) / BINS, method="lower"))
     p, q = (
         np.bincount(np.searchsorted(edges, scores), minlength=len(edges) + 1) / len(scores)
         for scores in (before, after)

@@ -54,7 +54,7 @@ def plot_ranking(ranking: Stored, kind: str = "impacts", ax: Axes | None = None,
 
 
 def short(label: object, most: int = 30) -> str:
-    text = " ".join(str(label).split())
+    text = "".join(letter if letter.isprintable() else " " for letter in str(label))
     return text[: most - 1] + "…" if text[most:] else text
 
 

@@ -20,7 +20,7 @@ from causalfair.scm.noise import Noise
 from causalfair.scm.terms import factors_of
 from causalfair.work import in_threads
 
-HALF_SAMPLES = 5
+HALF_SAMPLES = 8
 _RIVAL_ROWS = 2500
 
 Names = str | Iterable[str] | None

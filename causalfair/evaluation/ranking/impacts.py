@@ -15,8 +15,8 @@ from causalfair.evaluation.ranking.estimates import Estimate, Measure, Pair, mea
 from causalfair.evaluation.ranking.losses import Loss
 from causalfair.evaluation.ranking.study import Sample
 
-#: What twins add to a swap is put down to chance until it is this many times the SCM's own wobble.
-_CHANCE = 2.0
+#: Many features and mechanisms are searched, so what stands out by less than this is put down to chance.
+_DEVIATIONS = 4.0
 
 
 @dataclass(frozen=True)
@@ -159,7 +159,10 @@ def with_scm_error(
     bias = estimate.bias + max(-dropped, 0)
     if distance is not None:
         swap, twin = scores.swap[: setup.checked], scores.twin[: setup.checked]
-        wobble = np.mean([distance.value(twin, half) for half in scores.halves])
+        # If the feature moved nothing, what twins add to its swap would be like one more of these wobbles.
+        wobbles = np.array([distance.value(twin, half) for half in scores.halves])
+        chance = wobbles.mean() + max(_DEVIATIONS * wobbles.std(ddof=1), wobbles.mean())
+        chance = max([chance, *(distance.value(twin, other) for other in scores.inclusive)])
         added = distance.value(swap, twin)
-        bias += np.nan_to_num(added - math.sqrt(max(added**2 - (_CHANCE * wobble) ** 2, 0)))
+        bias += np.nan_to_num(added - math.sqrt(max(added**2 - chance**2, 0)))
     return Estimate(estimate.value, reach, float(bias), max(dropped, 0))

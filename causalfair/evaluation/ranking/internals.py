@@ -44,11 +44,8 @@ def coefficients(sample: Sample, read: Sequence[str]) -> tuple[dict[str, float],
         matrix, spans, details = opened.matrix, opened.spans, {"source": "model"}
     terms = {name: matrix[:, span] @ weights[span] for name, span in spans.items()}
     sizes = {name: float(np.std(terms[name])) if name in terms else 0.0 for name in sample.study.features}
-    slopes = {
-        name: float(np.polyfit(x[~np.isnan(x)], term[~np.isnan(x)], 1)[0])
-        for name, term in terms.items()
-        if _is_number(sample.study.columns[name]) and np.nanstd(np.append(x := sample.rows[name], x[:1])) > 0
-    }
+    slopes = {name: _slope(sample, name, term) for name, term in terms.items()}
+    slopes = {name: slope for name, slope in slopes.items() if not np.isnan(slope)}
     return sizes, details | {"slopes": slopes}
 
 
@@ -80,8 +77,13 @@ def tree_shares(sample: Sample, read: Sequence[str]) -> tuple[dict[str, dict[str
     return figures, {"source": source, "widths": {name: len(span) for name, span in spans.items()}}
 
 
-def _is_number(column: Column) -> bool:
-    return not (column.inert or column.levels)
+def _slope(sample: Sample, name: str, term: np.ndarray) -> float:
+    """A number's coefficient in its own unit."""
+    values, column = sample.study.data[name].take(sample.at), sample.study.columns[name]
+    if column.inert or column.kind == "nominal" or not pd.api.types.is_numeric_dtype(values):
+        return np.nan
+    both = pd.DataFrame({"x": values.to_numpy(dtype=float, na_value=np.nan), "term": term}).dropna()
+    return float(both["x"].cov(both["term"]) / both["x"].var()) if both["x"].nunique() > 1 else np.nan
 
 
 def _linear_weights(study: Study) -> np.ndarray | None:

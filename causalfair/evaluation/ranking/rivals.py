@@ -24,9 +24,10 @@ def rival_graphs(graph: CausalGraph) -> list[CausalGraph]:
         if all(other.order.index(cause) < other.order.index(effect) for other in graph.alternatives)
     ]
     dag = graph.to_networkx()
-    for cause, effect in turned:
-        dag.remove_edge(cause, effect)
-        dag.add_edge(*((cause, effect) if nx.has_path(dag, cause, effect) else (effect, cause)))
+    for cause, effect in turned * len(turned):  # turning one edge may free another
+        if dag.has_edge(cause, effect):
+            dag.remove_edge(cause, effect)
+            dag.add_edge(*((cause, effect) if nx.has_path(dag, cause, effect) else (effect, cause)))
     if set(dag.edges) == set(graph.edges):
         return list(graph.alternatives)
     order = tuple(nx.lexicographical_topological_sort(dag, key=place.__getitem__))
