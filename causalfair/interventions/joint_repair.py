@@ -7,6 +7,7 @@ import numpy as np
 from causalfair.data.columns import Encoded, differs
 from causalfair.interventions.column_repair import ColumnRepair, Moves, ladder_of
 from causalfair.interventions.populations import Groups, Population
+from causalfair.interventions.tables import HoldsMechanisms
 from causalfair.scm.equations import Equations
 from causalfair.scm.exact import Lookup, WeightedSum
 from causalfair.scm.noise import Noise
@@ -17,7 +18,7 @@ _LEAST_MATCHED_ROWS = 500
 
 
 @dataclass(frozen=True)
-class JointRepair:
+class JointRepair(HoldsMechanisms):
     """Everyone becomes their twin in one group, so that combinations of columns match too."""
 
     equations: Equations

@@ -1,5 +1,6 @@
 """Taking tables as scikit-learn's estimators do, so that a row is read alike alone and in any batch."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from causalfair.data.inference import as_frame, require_columns
 from causalfair.errors import DataError
 from causalfair.models.inputs import cast_without_loss
+from causalfair.scm.storage import pack, unpack
 
 FORMAT = 1
 
@@ -41,6 +43,20 @@ class Dtypes:
             elif self.names.get(name, str(own)) != str(own):
                 cast[name] = cast_without_loss(frame[name], self.names[name])
         return frame.assign(**cast) if cast else frame
+
+
+class HoldsMechanisms:
+    """Saves the fields that are parts of an SCM in the SCM's own stored form, without what they cache."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        names = [
+            name for name, part in vars(self).items() if type(part).__module__.startswith("causalfair.scm.")
+        ]
+        return {**vars(self), **{name: json.dumps(pack(vars(self)[name])) for name in names}, "packed": names}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        packed = {name: unpack(json.loads(state[name])) for name in state.pop("packed")}
+        vars(self).update(state | packed)
 
 
 class TableEstimator(BaseEstimator):

@@ -8,7 +8,7 @@ import pandas as pd
 
 from causalfair.data.columns import Column, encode, take
 from causalfair.interventions.populations import Groups, Population
-from causalfair.interventions.tables import Dtypes
+from causalfair.interventions.tables import Dtypes, HoldsMechanisms
 from causalfair.mitigation.learners import Predictor
 from causalfair.mitigation.training import Training
 from causalfair.scm.equations import Equations
@@ -37,7 +37,7 @@ class Blend:
 
 
 @dataclass(frozen=True)
-class TwinAverage:
+class TwinAverage(HoldsMechanisms):
     """The model's score, averaged over a person's twins in all groups, weighted by the groups' shares."""
 
     model: Predictor

@@ -8,6 +8,7 @@ import pandas as pd
 
 from causalfair.data.columns import Column, Encoded
 from causalfair.interventions.populations import Population
+from causalfair.interventions.tables import HoldsMechanisms
 from causalfair.mitigation.residuals import residuals
 from causalfair.models import reference_model
 from causalfair.scm.equations import Equations
@@ -47,7 +48,7 @@ class Curve:
 
 
 @dataclass(frozen=True)
-class Basis:
+class Basis(HoldsMechanisms):
     """With no `attributes` it reads neither them nor residuals, which need them.
 
     `steady` is a boosted model of the columns and residuals that twins share. It supplies their interactions.

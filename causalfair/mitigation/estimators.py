@@ -138,7 +138,7 @@ class _Fair(TableEstimator):
         stored = copy(self)
         stored.graph = None  # its work is done, and the fitted mechanisms hold what prediction needs
         if self._wraps:
-            stored.estimator = None
+            stored.estimator = None  # the predictor holds it, if it needs it
         cure = "Use the method 'invariant', which does not hold the model that it imitates."
         save_model(stored, path, cure)
 

@@ -8,6 +8,7 @@ from scipy.special import ndtr
 from scipy.stats import norm
 
 from causalfair.data.columns import Column, Encoded
+from causalfair.interventions.tables import HoldsMechanisms
 from causalfair.scm.classes import ClassModel
 from causalfair.scm.equations import Equations
 from causalfair.scm.mechanisms import GumbelMax, MaybeMissing, Mechanism
@@ -54,7 +55,7 @@ def _mean_between(low: np.ndarray, high: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Uncaused:
+class Uncaused(HoldsMechanisms):
     """The value that a person's noise gives a column whose distribution is everyone's, whatever its causes.
 
     It is the residual in the column's own units or categories. A discrete value leaves the noise open, so

@@ -14,7 +14,7 @@ import pandas as pd
 
 from causalfair.data.columns import Column, encode
 from causalfair.graph import CausalGraph
-from causalfair.interventions.tables import Dtypes
+from causalfair.interventions.tables import Dtypes, HoldsMechanisms
 from causalfair.mitigation.averages import DRAWS, TwinAverage
 from causalfair.mitigation.learners import Predictor
 from causalfair.mitigation.residuals import LatentCause, Uncaused, residuals
@@ -134,7 +134,7 @@ class OnResiduals:
 
 
 @dataclass(frozen=True)
-class LatentFeatures:
+class LatentFeatures(HoldsMechanisms):
     """Hides the descendants, and puts the posterior mean of their common cause in the column `place`."""
 
     mask: Mask
