@@ -21,7 +21,7 @@ NOT_LEGAL = (
     "with any law."
 )
 NOT_COVERED = "The figures do not cover"
-_MOST_REASONS = 4
+_MOST_REASONS = 2
 
 
 def summary(verdict: str, result: AuditResult, policy: Policy, findings: Sequence[Finding]) -> str:
@@ -52,14 +52,14 @@ def reasons(verdict: str, findings: Sequence[Finding], obstacles: Sequence[Obsta
     doubts = [finding for finding in ranked if finding.doubt and finding.doubt not in blocked]
     hindrances = [obstacle.sentence for obstacle in obstacles]
     if verdict == INCONCLUSIVE:
-        figures = [_doubt(finding) for finding in _one_each(doubts)]
-        return _cut(hindrances, "obstacle") + _cut([*figures, *map(_violation, broken)], "comparison")
+        figures = [*map(_violation, _one_each(broken)), *map(_doubt, _one_each(doubts))]
+        return _cut(hindrances, "obstacle") + _cut(figures, "comparison")
     # The twins' figure is the fuller one, where they can be trusted.
     told = _one_each(sorted(broken, key=lambda finding: finding.basis != "twins"))
     lines = _cut([*map(_violation, told)], "comparison")
     if sure := [finding for finding in broken if finding.basis in ("doubly_robust", "wasserstein")]:
         lines.append(
-            f"This holds under every SCM with these confounders: without using twins, the "
+            f"The violation holds under every SCM with these confounders: without using twins, the "
             f"{FIGURE_NAMES[sure[0].figure]} for {pair_name(sure[0])} is at least "
             f"{_number(sure[0], sure[0].assured)} in size."
         )
@@ -108,7 +108,7 @@ def _subject(finding: Finding) -> str:
     if finding.attribute is None:
         return f"the {name}"
     own = {"own_group": finding.group, "own_reference": finding.reference}
-    among = f", among the people who are {own[finding.over]}," if finding.over in own else ""
+    among = f", among {own[finding.over]} alone," if finding.over in own else ""
     return f"the {name} for {pair_name(finding)}{among}"
 
 
@@ -165,7 +165,7 @@ def _cut(sentences: list[str], noun: str) -> list[str]:
         return sentences
     return [
         *sentences[:_MOST_REASONS],
-        f"The findings name {len(sentences) - _MOST_REASONS} more such {noun}s.",
+        f"There are {len(sentences) - _MOST_REASONS} more such {noun}s.",
     ]
 
 

@@ -9,13 +9,16 @@ import typer
 
 from causalfair.cli.audit import audit
 from causalfair.cli.benchmark import benchmark
+from causalfair.cli.certify import certify
 from causalfair.cli.datasets import datasets
 from causalfair.cli.decompose import decompose
 from causalfair.cli.discover import discover
+from causalfair.cli.keygen import keygen
 from causalfair.cli.mitigate import mitigate
 from causalfair.cli.rank import rank
 from causalfair.cli.repair import repair
 from causalfair.cli.twins import twins
+from causalfair.cli.verify import verify
 from causalfair.errors import CausalFairError
 
 BAD_INPUT = 2
@@ -39,6 +42,9 @@ app.command()(twins)
 app.command()(discover)
 app.command()(rank)
 app.command()(decompose)
+app.command("certify")(certify)
+app.command("verify")(verify)
+app.command()(keygen)
 app.command()(mitigate)
 app.command()(repair)
 app.command()(benchmark)

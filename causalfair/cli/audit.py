@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from causalfair.cli import audit_options as shaping
-from causalfair.cli import options
+from causalfair.cli import options, report_options
 from causalfair.cli.inputs import Source, reads_data
 from causalfair.cli.model_options import takes_model
 from causalfair.errors import DataError
@@ -40,6 +40,8 @@ def audit(
     seed: options.Seed = 0,
     jobs: shaping.Jobs = None,
     out: options.Out = None,
+    include: report_options.Include = None,
+    alternatives: report_options.Alternatives = None,
     people: People = None,
     write_rows: WriteRows = None,
     scores: Scores = None,
@@ -64,6 +66,8 @@ def audit(
         check_table_path(table)
     source.files.extend(filter(None, [scores]))
     source.guard(people, write_rows, *(out / name for name in FILES if out))
+    wanted = report_options.wanted_sections(include, out, callable_model=scores is None)
+    sections = report_options.saved_alternatives(alternatives, out)
     settings = shaping.audit_options(source, allowed, cuts, compare)
     settings |= {
         "threshold": threshold,
@@ -85,5 +89,5 @@ def audit(
     if people:
         write_table(result.people().rename_axis("row").reset_index(), people)
     if out:
-        result.save(out)
+        result.save(out, **sections, **report_options.make_sections(wanted, source, model, result, jobs))
         print(f"\nWrote {', '.join(str(out / name) for name in FILES)}.")

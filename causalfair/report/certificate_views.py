@@ -35,16 +35,20 @@ _DOUBTS = {
     "many_groups": "too many groups",
 }
 _MOST_DETAILS = 5
+_MOST_ROWS = 12
 _MOST_LINES = 30
 
 
 def certificate_view(certificate: Certificate) -> View:
-    content = certificate.content
+    content, findings = certificate.content, gravest(certificate.findings)
+    shown = _top(findings, _MOST_ROWS)
+    cut = f"These are the {len(shown)} gravest of {len(findings)} figures. The report has every comparison."
     return View(
         [
             f"{certificate.verdict.capitalize()}. {content['summary']}",
             *reasons(certificate),
-            findings_table(gravest(certificate.findings)),
+            findings_table(shown),
+            *([cut] if len(shown) < len(findings) else []),
             f"{policy_sentence(certificate)} {ratio_sentence(certificate)}",
             f"{signature_sentence(certificate)} {NOT_LEGAL}",
         ]
@@ -133,11 +137,11 @@ def plot_certificate(certificate: Certificate, ax: "Axes | None" = None) -> "Axe
 
     colours = {CERTIFIED: style.BLUE, VIOLATED: style.RED, INCONCLUSIVE: style.GREY}
     found = [finding for finding in gravest(certificate.findings) if finding.basis == "twins"]
-    shown = sorted(found, key=lambda finding: finding.gravity)[-_MOST_LINES:]
+    shown = _top(found, _MOST_LINES)
     lines = []
-    for name in dict.fromkeys(_comparison(finding) for finding in found if finding in shown):
+    for name in dict.fromkeys(_comparison(finding) for finding in shown):
         lines.append(Line(name))
-        for finding in (each for each in found if each in shown and _comparison(each) == name):
+        for finding in (each for each in shown if _comparison(each) == name):
             ends = [abs(end) / finding.limit for end in (finding.low, finding.high)]
             least = 0 if finding.low < 0 < finding.high else min(ends)
             size, open_ = Interval(abs(finding.value) / finding.limit, least, max(ends)), bool(finding.doubt)
@@ -152,6 +156,12 @@ def plot_certificate(certificate: Certificate, ax: "Axes | None" = None) -> "Axe
         ax.axvline(1, color=style.INK, linestyle="--", linewidth=1, zorder=0)
         ax.set_xlim(0, max(ax.get_xlim()[1], 1.1))
     return ax
+
+
+def _top(findings: list[Finding], most: int) -> list[Finding]:
+    """The gravest, in their own order."""
+    places = sorted(range(len(findings)), key=lambda place: findings[place].gravity)[-most:]
+    return [findings[place] for place in sorted(places)]
 
 
 def _comparison(finding: Finding) -> str:

@@ -34,6 +34,7 @@ def audit_page(
     ranking: Any = None,
     proxies: "ProxyScan | None" = None,
     data_certificate: "DataCertificate | None" = None,
+    alternatives: Any = None,
 ) -> str:
     """The page for an audit, or for its certificate. It holds no person's row."""
     with quietly_styled():
@@ -46,12 +47,15 @@ def audit_page(
             page_sections.graph(result),
             page_sections.group_tables(result),
             page_sections.twin_checks(result),
+            page_extras.alternatives_section(alternatives),
             page_sections.assumptions(result, certificate),
             page_sections.data_and_columns(result),
             page_sections.record(result, certificate),
         ]
+    # The title of a page that is handed round must not suggest a pass that was not given.
+    passed = certificate is not None and certificate.verdict == "certified"
     return _PAGES.get_template("report.html").render(
-        title="Counterfactual fairness " + ("certificate" if certificate else "audit"),
+        title=f"Counterfactual fairness {'certificate' if passed else 'audit'}",
         subject=_subject(result, certificate),
         opening=_verdict(certificate) if certificate else _finding(result),
         headline=_headline(result),
@@ -66,7 +70,7 @@ def _subject(result: AuditResult, certificate: "Certificate | None") -> dict[str
     subject = {
         "Model": "a reference model, trained here" if model["reference_model"] else model["description"],
         "Protected": ", ".join(result.facts["settings"]["protected"]),
-        "Outcome": " = ".join(str(outcome[k]) for k in ("target", "favorable") if outcome[k] is not None),
+        "Outcome": ": ".join(str(outcome[k]) for k in ("target", "favorable") if outcome[k] is not None),
         "People": f"{result.facts['rows']['used']:,}",
         "Issued": certificate.content["date"][:10] if certificate else "",
     }
@@ -128,18 +132,25 @@ def _headline(result: AuditResult) -> dict[str, Any]:
     twin, spec = _main_effect(result), audit_views.score_format(result)
     swap = result.effect(twin.group, attribute=twin.attribute, method="swap")
     figures = {
-        "Mean change in score, by twin": format(twin.tce, spec),
-        "Mean change in score, by swap": format(swap.tce, spec),
-        "Decisions that differ, by twin": format(twin.flip_rate, ".1%"),
-        "Lowest impact ratio of any group": format(result.group_rates.lowest_ratio(), ".2f"),
+        "Twin: mean change": format(twin.tce, spec),
+        "Swap: mean change": format(swap.tce, spec),
+        "Decisions that differ": format(twin.flip_rate, ".1%"),
+        "Lowest impact ratio": format(result.group_rates.lowest_ratio(), ".2f"),
     }
     doubt = "" if _trusted(result, twin) else " These twins failed a check."
-    caption = f"{twin.group} against {twin.reference} ({twin.attribute}), with 95% intervals.{doubt}"
+    caption = (
+        f"Changes in score are from {twin.reference} to {twin.group} ({twin.attribute}). Brackets hold 95% "
+        f"intervals.{doubt}"
+    )
     return {"figures": figures, "caption": caption}
 
 
 def _warnings(result: AuditResult, certificate: "Certificate | None") -> list[str]:
-    """A certificate's reasons already hold every warning but that of a leak."""
-    warnings = [line for line in result.warnings if not certificate or "gives away the target" in line]
+    """Those that a certificate's reasons do not give already."""
+    warnings = result.warnings
+    if certificate:
+        said = [obstacle["reason"][:24] for obstacle in certificate.content["obstacles"]]
+        said += [problem for check in result.checks for problem in check.problems.values()]
+        warnings = [line for line in warnings if not any(words in line for words in said)]
     rest = len(warnings) - _MOST_WARNINGS
     return warnings[:_MOST_WARNINGS] + [f"{rest} more are listed under the twin checks."] * (rest > 0)

@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 
 from causalfair.report import style
 
-_ESTIMATE = re.compile(r"(-?[\d.,]+%?) (\[\S+, \S+\])")
+_ESTIMATE = re.compile(r"(-?[\d.,]+%?) (\[[-\d.,inf%]+, [-\d.,inf%]+\])")
 _NUMBER = re.compile(r"[-+±<]?[\d.,]+%?")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _TONES = {
@@ -76,6 +76,7 @@ def picture(ax: Axes, caption: str) -> Block:
     """As SVG in an `<img>`, which prints sharply and can run nothing."""
     figure, drawn = ax.get_figure(root=True), io.StringIO()
     assert figure is not None
+    ax.set_title("", loc="left")  # the caption says it
     # Text stays text, so the reader's fonts draw the scripts that matplotlib's lack.
     with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "causalfair"}):
         figure.savefig(drawn, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
@@ -89,7 +90,7 @@ def cell(value: Any, column: str = "") -> dict[str, str]:
     """A cell's text, its interval if it has one, and its CSS class."""
     text = str(value)
     if found := _ESTIMATE.fullmatch(text):
-        return {"text": found[1], "interval": found[2], "style": "number"}
+        return {"text": found[1].replace("-", "−"), "interval": found[2].replace("-", "−"), "style": "number"}
     word = text.partition(":")[0] if column in _JUDGING_COLUMNS else None
     tone = next((tone for tone, words in _TONES.items() if word in words), "")
     return {"text": text, "interval": "", "style": "number" if _NUMBER.fullmatch(text) else tone}

@@ -8,6 +8,7 @@ from causalfair.report.page_blocks import Part, Section, heading, picture, secti
 from causalfair.report.style import page_axes
 
 _MOST_FEATURES = 20
+_MOST_PROXIES = 6
 
 
 def ranking_section(ranking: Any) -> Section | None:
@@ -40,15 +41,35 @@ def proxy_section(proxies: Any, data_certificate: Any) -> Section | None:
 
     parts: list[Part] = []
     if proxies is not None:
-        opening, *rest = proxies_view(_checked(proxies, ProxyScan, "scan_proxies")).parts
+        opening, *rest = proxies_view(_checked(proxies, ProxyScan, "scan_proxies"), _MOST_PROXIES).parts
         lines = sum(len(part) + 1 for part in rest if not isinstance(part, str))
-        drawn = plot_proxies(proxies, ax=page_axes(7.5, 1.2 + 0.24 * lines))
+        drawn = plot_proxies(proxies, _MOST_PROXIES, page_axes(7.5, 1.2 + 0.24 * lines))
         parts += [heading("Proxies"), opening, picture(drawn, "The strongest proxies."), *rest]
     if data_certificate is not None:
         view = data_certificate_view(_checked(data_certificate, DataCertificate, "certify_data"))
         parts += [heading("The data certificate"), *view.parts]
     opening = "This section is about the data alone, whatever model reads them."
     return section("proxies", "What the features give away", [opening, *parts]) if parts else None
+
+
+def alternatives_section(alternatives: Any) -> Section | None:
+    if alternatives is None:
+        return None
+    from causalfair.mitigation.result import Mitigation
+    from causalfair.report.remedy_views import plot_remedies, remedies_view
+
+    record = (
+        alternatives
+        if isinstance(alternatives, Mapping)
+        else _checked(alternatives, Mitigation, "mitigate").record
+    )
+    drawn = picture(
+        plot_remedies(record, "mae", page_axes(7.5, 4)), "Each remedy's error against its unfairness."
+    )
+    opening = "Other models were trained and audited, to see what a fairer one would cost in accuracy."
+    return section(
+        "alternatives", "Alternatives that were tried", [opening, drawn, *remedies_view(record).parts]
+    )
 
 
 def _checked(given: Any, kind: type, maker: str) -> Any:

@@ -34,7 +34,7 @@ from causalfair.report.style import page_axes
 
 NOT_LEGAL = statements.NOT_LEGAL
 _MOST_DRAWN_GROUPS = 16
-_MOST_PARTS = 15
+_MOST_PARTS = 12
 _MOST_FINDINGS = 24
 
 
@@ -54,9 +54,9 @@ def against_policy(certificate: Certificate) -> Section:
             *parts,
             certificate_views.findings_table(findings),
             note(
-                "Each figure is judged among both groups' people and among the group's own; the worse is "
-                "shown. Inside: the whole interval is within the limit under every plausible graph. Outside: "
-                "it is beyond the limit under every one, even allowing for the "
+                "Each figure is judged among both groups' people and among the group's own, and the worse is "
+                "shown. Its interval spans those of all the plausible graphs. Inside: all of it is within "
+                "the limit. Outside: all of it is beyond, even allowing for the "
                 f"{certificate.content['comparisons']} comparisons made. Open: neither."
             ),
         ],
