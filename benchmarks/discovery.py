@@ -94,13 +94,13 @@ def contest(worlds, methods, peers):
 
 def worlds():
     for count, shape, peers in (
-        (20, {}, ("PC", "GES", "BOSS")),
-        (20, {"rows": 500}, ("PC", "GES", "BOSS")),
-        (3, {"columns": 50}, ("PC", "BOSS")),
-        (5, {"columns": 50, "rows": 500}, ("PC", "BOSS")),
-        (8, {"missing": 0.1}, ("PC", "BOSS")),
-        (8, {"parents": 3.5, "curved": 0.7}, ("PC", "BOSS")),
-        (8, {"curved": 0, "kinds": {"normal": 1}}, ("PC", "BOSS")),
+        (10, {}, ("PC", "GES", "BOSS")),
+        (10, {"rows": 500}, ("PC", "GES", "BOSS")),
+        (2, {"columns": 50}, ("PC", "BOSS")),
+        (3, {"columns": 50, "rows": 500}, ("PC", "BOSS")),
+        (4, {"missing": 0.1}, ("PC", "BOSS")),
+        (4, {"parents": 3.5, "curved": 0.7}, ("PC", "BOSS")),
+        (4, {"curved": 0, "kinds": {"normal": 1}}, ("PC", "BOSS")),
     ):
         drawn = (random_world(FIRST_SEED + seed, **shape) for seed in range(count))
         rows = contest(drawn, ["order"], {f"causal-learn {name}": causal_learn(name) for name in peers})
@@ -110,15 +110,15 @@ def worlds():
 def methods():
     from causalfair.discovery import classic  # noqa: F401  (importing pgmpy is not timed)
 
-    drawn = (random_world(FIRST_SEED + seed) for seed in range(5))
-    show("Our four methods on 5 worlds", contest(drawn, ["order", "pc", "ges", "hill-climb"], {}), "search")
+    drawn = (random_world(FIRST_SEED + seed) for seed in range(3))
+    show("Our four methods on 3 worlds", contest(drawn, ["order", "pc", "ges", "hill-climb"], {}), "search")
 
 
 def twins():
     """The order among mediators in the worlds whose twins are known."""
     rows = []
     for kind in WORLDS:
-        for seed in range(FIRST_SEED, FIRST_SEED + 20):
+        for seed in range(FIRST_SEED, FIRST_SEED + 10):
             world = make_world(kind, 8000, random_state=seed)
             graph, seconds = timed(cf.discover, world.data, world.protected, world.target, world.confounders)
             for cause, effect in world.graph.edges:
@@ -129,7 +129,7 @@ def twins():
 
 
 def level():
-    """Each pairing of kinds: 1,500 true nulls of 1,000 rows, half of them with a tenth of the cells missing."""
+    """Each pairing of kinds: 1,500 true nulls of 1,000 rows. Half of them lack a tenth of their cells."""
     rejected = {pair: [] for pair in combinations_with_replacement(KINDS, 2)}
     for seed in range(1500):
         data = null_table(FIRST_SEED + seed, rows=1000, missing=0.1 * (seed % 2))
@@ -153,7 +153,7 @@ def sachs():
     lines = (folder / "sachs.2005.ground.truth.graph.txt").read_text().splitlines()
     true = {frozenset(line.split()[1::2]) for line in lines if "-->" in line}
     searches = {"causalfair": lambda table: cf.discover(table).edges}
-    searches |= {f"causalfair, seed {s}": partial(_edges_with_seed, seed=s) for s in range(1, 10)}
+    searches |= {f"causalfair, seed {s}": partial(_edges_with_seed, seed=s) for s in range(1, 5)}
     searches |= {f"causal-learn {name}": causal_learn(name) for name in ("PC", "GES", "BOSS")}
     rows = []
     for name, search in searches.items():

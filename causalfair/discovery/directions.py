@@ -8,7 +8,7 @@ import numpy as np
 
 from causalfair.discovery.features import Basis
 from causalfair.discovery.likelihood import Likelihood, work_of
-from causalfair.discovery.orders import Arc, Structure, obeying, reversing, structure_of
+from causalfair.discovery.orders import MOST_WORK, Arc, Structure, obeying, reversing, structure_of
 from causalfair.discovery.score import CovarianceScore, Parents
 
 # In nats per row.
@@ -55,7 +55,7 @@ class Referee:
 
     def __init__(self, bases: Sequence[Basis], score: CovarianceScore, start: Structure) -> None:
         self._score, self._constraints, self._start = score, score.constraints, start
-        self._budget = max(_LEAST_WORK, _WORK_PER_COLUMN * len(bases))
+        self._budget = max(_LEAST_WORK, _WORK_PER_COLUMN * min(len(bases), 100))
         widths = [
             sum(len(bases[c].linear) + len(bases[c].curved) // 2 for c in causes) for causes in start.parents
         ]
@@ -65,6 +65,8 @@ class Referee:
         affordable = (n for n in _ROWS if 2 * sum(work_of(n, width) for width in fitted) <= self._budget)
         self._likelihood = Likelihood(bases, next(affordable, _ROWS[-1]))
         self.rows = self._likelihood.rows
+        self._score_limit = score.work + MOST_WORK // 2
+        self.unjudged: set[Arc] = set()
         # On a small share of the rows, it overrules the covariance score only on clear evidence.
         self._hurried = self.rows < min(score.rows, _ENOUGH_ROWS)
 
@@ -112,6 +114,9 @@ class Referee:
         while queue:
             origin, turns = queue.popleft()
             order = None if turns[-1] in opened else reversing(origin, turns[-1], self._constraints)
+            if order and self._score.work > self._score_limit:
+                self.unjudged.add(turns[-1])
+                continue
             rival = order and self._compare(best, structure_of(order, self._score), turns)
             if not rival:
                 continue

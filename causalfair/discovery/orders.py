@@ -14,6 +14,8 @@ Arc = tuple[int, int]
 _FEW_COLUMNS = 20  # above this, each column's possible neighbours are screened first
 _STRONGEST = 6
 _MOST_SWEEPS = 8
+#: Where a search stops. Only a wide table in which everything is related comes near it.
+MOST_WORK = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -115,6 +117,8 @@ def _climb(order: list[int], score: CovarianceScore) -> list[int]:
     for _ in range(_MOST_SWEEPS):
         before = order
         for column in before:
+            if score.work > MOST_WORK:
+                return order
             order = _best_place(order, column, score)
         if order == before:
             break

@@ -11,6 +11,7 @@ from causalfair.discovery.orders import Arc, Structure, best_order, reversing, s
 from causalfair.discovery.score import CovarianceScore
 from causalfair.work import tracked
 
+_MOST_RIVALS = 24
 _EDGES_PER_COLUMN = 2
 _FAINT = 0.02  # in nats per row: a partial correlation of 0.2
 
@@ -33,6 +34,8 @@ def order_search(
     found, rivals = referee.settle()
     rivals.sort(key=lambda rival: -round(rival.lead, 3))
     best = _readable(referee.thinned(found), score)
+    undecided = {arc for rival in rivals for arc in reversed_in(rival.structure, best)}
+    rivals = rivals[:_MOST_RIVALS]
     dropped = {frozenset(arc) for arc in set(found.arcs) - set(best.arcs)}
     resampled = []
     for half in tracked(halves, "Resampling the graph", len(halves)):
@@ -43,7 +46,7 @@ def order_search(
         resampled.append(structure_of(order, score.on_rows(half)))
     others = [_turned(found, rivals, score), *(rival.structure for rival in rivals)]
     others += [structure_of(structure.order, score) for structure in resampled]
-    undecided = {arc for rival in rivals for arc in reversed_in(rival.structure, best)}
+    undecided |= referee.unjudged.intersection(best.arcs)
     return Outcome(
         best, frozenset(undecided), tuple(other.without(dropped) for other in others), tuple(resampled)
     )
@@ -60,16 +63,26 @@ def _readable(structure: Structure, score: CovarianceScore) -> Structure:
 
     In a large real table nearly every pair is dependent, through misfit and hidden causes if not directly.
     """
-    constraints = score.constraints
-    while len(structure.arcs) > _EDGES_PER_COLUMN * len(structure.order):
-        spare = [
-            a for a in structure.arcs if a[0] not in constraints.protected and not constraints.required[a]
-        ]
-        strengths = {arc: score.strength(arc, structure.parents[arc[1]]) for arc in spare}
-        if min(strengths.values(), default=_FAINT) >= _FAINT:
+    constraints, parents = score.constraints, list(structure.parents)
+
+    def faintest(effect: int) -> tuple[float, int, int]:
+        spare = (
+            c
+            for c in parents[effect]
+            if c not in constraints.protected and not constraints.required[c, effect]
+        )
+        return min(
+            ((score.strength((c, effect), parents[effect]), c, effect) for c in spare), default=(_FAINT, 0, 0)
+        )
+
+    candidates = [faintest(effect) for effect in range(len(parents))]
+    for _ in range(len(structure.arcs) - _EDGES_PER_COLUMN * len(parents)):
+        strength, cause, effect = min(candidates)
+        if strength >= _FAINT:
             break
-        structure = structure.without({frozenset(min(spare, key=strengths.__getitem__))})
-    return structure
+        parents[effect] = tuple(parent for parent in parents[effect] if parent != cause)
+        candidates[effect] = faintest(effect)
+    return Structure(structure.order, tuple(parents))
 
 
 def _turned(structure: Structure, rivals: Sequence[Rival], score: CovarianceScore) -> Structure:

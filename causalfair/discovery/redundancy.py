@@ -69,7 +69,8 @@ def _single_sources(rows: Encoded, columns: Mapping[str, Column]) -> set[tuple[s
     for a, source in enumerate(names):
         steps = np.diff(screen[np.argsort(screen[:, a], kind="stable")], axis=0)
         tied = steps[:, a] == 0
-        banded = (steps != 0).sum(axis=0) < distinct
+        ups, downs = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
+        banded = (ups + downs < distinct) & ((ups + downs < len(steps)) | (np.minimum(ups, downs) <= 1))
         possible = ~steps[tied].any(axis=0) & (banded | (tied.sum() >= _LEAST_EVIDENCE))
         for b in np.flatnonzero(possible):
             if b != a and _is_function(ranks[a], ranks[b], not columns[source].unordered):

@@ -19,7 +19,8 @@ Parents = tuple[int, ...]
 
 _RIDGE = 1e-6
 _NARROW = 6  # terms up to this width are padded to one shape and tried in one batch
-_MOST_PARENTS = 16
+_MOST_PARENTS = 12
+_WORK_PER_STEP = 100
 #: An edge must also add this much log-likelihood per row, or a large table would join every pair.
 LEAST_GAIN = 0.001
 _SYMMETRIC_GAIN = 0.005  # more, since curved vectors fit badly as effects
@@ -79,6 +80,7 @@ class CovarianceScore:
         by_chance = np.array([chance_gain(int(freedom), self._level) for freedom in distinct])
         #: penalties[effect, term]
         self.penalties = by_chance[where].reshape(freedoms.shape) + LEAST_GAIN * self.rows
+        self.work = 0  # in parent choices; searches count work, not seconds, so that results repeat
         self._fits: dict[tuple[int, Terms], float] = {}
         self._families: dict[tuple[int, Terms], float] = {}
         self._required = [
@@ -135,6 +137,7 @@ class CovarianceScore:
     def choose(self, effect: int, earlier: int) -> tuple[float, Parents]:
         """The score and the best parents among the columns in the bit mask `earlier`: grow, then shrink."""
         earlier &= self._masks[effect]
+        self.work += 1
         if (effect, earlier) not in self._chosen:
             terms = self._required[effect]
             while effect not in self.constraints.derived:
@@ -151,6 +154,7 @@ class CovarianceScore:
             return []
         if (effect, terms) not in self._steps:
             places = self._places(terms)
+            self.work += _WORK_PER_STEP
             known = self.covariance.take(places, 0)
             if places:
                 known = dtrtrs(dpotrf(known.take(places, 1), lower=1)[0], known, lower=1)[0]
