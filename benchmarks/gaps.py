@@ -95,7 +95,7 @@ def decompose():
             covered = {part: covers(getattr(split, part), value) for part, value in truth.items()}
             errors = {f"{part} error": abs(getattr(split, part).value - truth[part]) for part in truth}
             runs.append({"rows": rows, "kind": kind, **covered, **errors, "identified": split.identified})
-    for by in ("rows", "kind"):
+    for by in ("rows", ["rows", "identified"], "kind"):
         print(pd.DataFrame(runs).groupby(by).mean(numeric_only=True).round(3).to_string())
 
 

@@ -1,8 +1,9 @@
-"""Group rates with intervals, beside fairlearn's MetricFrame: `python benchmarks/group_rates.py`.
+"""Group rates with intervals, beside fairlearn's MetricFrame: `python benchmarks/group_rates.py [RESAMPLES]`.
 
 Both get Adult by sex and race. Times are CPU seconds on one thread, after imports.
 """
 
+import sys
 import time
 
 import numpy as np
@@ -13,7 +14,7 @@ import causalfair as cf
 from causalfair.evaluation.performance import performance
 
 RATES = ["selection_rate", "false_positive_rate", "false_negative_rate"]
-RESAMPLES = 200
+RESAMPLES = int(sys.argv[1]) if sys.argv[1:] else 200
 
 
 def main():
