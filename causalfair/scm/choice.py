@@ -23,8 +23,9 @@ FORMS = ("auto", "linear", "location-scale", "cumulative", "hurdle", "gumbel-max
 _CHOICE_ROWS = 10_000
 _LEAST_SMOOTH_VALUES = 20
 _RANK_CUTS = np.array([0.03, 0.12, 0.3, 0.5, 0.7, 0.88, 0.97])
-#: The log-likelihood per row that a correction of the shape must add.
-_LEAST_CORRECTION = 0.001
+#: The log-likelihood per row that a correction of the shape must add. Its noise costs exact twins more
+#: than twins that are draws anyway.
+_LEAST_CORRECTION = {"random": 0.001, "exact": 0.008}
 
 
 def choose_mechanism(
@@ -164,7 +165,9 @@ def _corrected(plain: Ranked, pool: Pool, parents: Parents, y: np.ndarray, margi
     model = model.finish(parents, classes, offset, also=plain.parents, bans=spiky)
     own = np.arange(len(y)), classes
     gain = np.log(model.probabilities(parents.rows, len(y), offset)[own]).sum() - offset[own].sum()
-    earned = gain - model.linear.coefficients.size / 2 > _LEAST_CORRECTION * len(y)
+    earned = gain - model.linear.coefficients.size / 2 > _LEAST_CORRECTION[
+        "random" if plain.random else "exact"
+    ] * len(y)
     # A ban in a tail only restates the smooth fit; one on most of the range is a rule.
     ruled = any((ban.classes.sum(axis=1) > model.count / 2).any() for ban in model.bans)
     return Ranked(plain.base, plain.random, bins, model) if earned or ruled else plain

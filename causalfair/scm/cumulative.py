@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.special import ndtr, ndtri
 
 from causalfair.data.columns import Encoded
-from causalfair.scm.marginal import Domain, Marginal, extend, normal_scores
+from causalfair.scm.marginal import KNOTS_PER_COEFFICIENT, Domain, Marginal, extend, normal_scores
 from causalfair.scm.selection import Pool
 from causalfair.scm.terms import Linear, Term, columns_in, design
 
@@ -87,8 +87,7 @@ class Cumulative:
 
     @property
     def size(self) -> float:
-        # The marginal's knots follow the sample's bumps, which flatters the likelihood a little.
-        bumps = len(self.marginal.values) / 6
+        bumps = 1 + len(self.marginal.values) / KNOTS_PER_COEFFICIENT
         return len(self.location.coefficients) + len(self.log_spread.coefficients) + bumps
 
     def predict(self, rows: Encoded, n: int) -> np.ndarray:

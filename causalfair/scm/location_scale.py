@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, logit, ndtr, ndtri
 
 from causalfair.data.columns import Encoded
-from causalfair.scm.marginal import Domain, extend, normal_scores
+from causalfair.scm.marginal import KNOTS_PER_COEFFICIENT, Domain, extend, normal_scores
 from causalfair.scm.selection import Pool
 from causalfair.scm.terms import Linear, Term, columns_in, design
 
@@ -131,8 +131,8 @@ class LocationScale:
 
     @property
     def size(self) -> float:
-        bent = self.transform.name != "none"
-        return len(self.location.coefficients) + len(self.log_spread.coefficients) + bent
+        bumps = (self.transform.name != "none") + len(self.scores) / KNOTS_PER_COEFFICIENT
+        return len(self.location.coefficients) + len(self.log_spread.coefficients) + bumps
 
     def predict(self, rows: Encoded, n: int) -> np.ndarray:
         spread = np.exp(np.clip(self.log_spread(rows, n), *self.spread_range))

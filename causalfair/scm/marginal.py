@@ -5,6 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+#: Knots follow a sample's bumps, which flatters a likelihood. This many are charged as one coefficient.
+KNOTS_PER_COEFFICIENT = 15
+
 _MOST_DISCRETE_VALUES = 256
 _MOST_DECIMALS = 4
 

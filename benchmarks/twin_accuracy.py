@@ -1,0 +1,52 @@
+"""Error against true twins, beside dowhy's, with the true graph given.
+
+python benchmarks/twin_accuracy.py [--seeds 20] [--first-seed 1000] [--rows 5000]
+
+The error is the mean absolute one, in standard deviations of the column, over the numeric columns that the
+attribute moves, for the reference group's twins.
+"""
+
+import argparse
+
+import numpy as np
+import pandas as pd
+from dowhy_peer import as_codes, dowhy_twins
+
+import causalfair as cf
+
+KINDS = ("linear", "confounded", "curved", "skewed", "counts")
+
+
+def errors(kind, seed, rows):
+    world = cf.datasets.make_world(kind, rows, random_state=seed)
+    graph, data = world.graph.without(world.target), world.data.drop(columns=world.target)
+    truth, chosen = world.twins(world.group), (data[world.protected] == world.reference).to_numpy()
+    moved = [name for name in graph.descendants(world.protected) if data[name].dtype.kind in "if"]
+    change = {world.protected: world.group}
+    twins = {
+        "swap": cf.swap(data, change),
+        "dowhy": dowhy_twins(graph.edges, as_codes(data), world.protected, lambda _: 1),  # "B" has code 1
+        "causalfair": cf.SCM(graph, n_jobs=1).fit(data).counterfactual(data, change),
+    }
+    spread = data[moved].std().to_numpy()
+    gaps = {
+        name: (made[moved].to_numpy(float) - truth[moved].to_numpy(float))[chosen]
+        for name, made in twins.items()
+    }
+    return {"world": kind, **{name: np.mean(np.abs(gap) / spread) for name, gap in gaps.items()}}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--rows", type=int, default=5000)
+    options = parser.parse_args()
+    seeds = range(options.first_seed, options.first_seed + options.seeds)
+    runs = pd.DataFrame(errors(kind, seed, options.rows) for kind in KINDS for seed in seeds)
+    table = runs.groupby("world", sort=False).mean()
+    print(table.assign(ratio=table["causalfair"] / table["dowhy"]).round(3).to_string())
+
+
+if __name__ == "__main__":
+    main()
