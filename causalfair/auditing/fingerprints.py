@@ -1,7 +1,6 @@
 """Fingerprints of the data, the scores and the SCM. They tell a change from noise, and hold no row."""
 
 import base64
-import datetime
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
@@ -111,11 +110,9 @@ def _hash_cells(values: pd.Series) -> str:
 
 def _spelling(value: Any) -> str:
     """A cell as a CSV file would hold it."""
-    if isinstance(value, datetime.datetime):
-        return str(value).removesuffix(" 00:00:00")
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
-    return str(value)
+    return str(value).removesuffix(" 00:00:00")  # a spreadsheet gives every date a time
 
 
 def audited_scores(plan: Plan, scored: Scored) -> dict[str, np.ndarray]:

@@ -109,7 +109,7 @@ def _spelled_out(options: Mapping[str, Any]) -> dict[str, Any]:
             raise DataError(f"A policy has no setting {name!r}. {suggest(name, known)}")
     both = dict.fromkeys(("mae", "tce"), options["tolerance"]) if "tolerance" in options else {}
     # TOML has no null, so `false` lifts a limit.
-    return both | {k: None if v is False else v for k, v in options.items() if k != "tolerance"}
+    return {k: None if v is False else v for k, v in {**both, **options}.items() if k != "tolerance"}
 
 
 def _read(path: PathLike) -> dict[str, Any]:

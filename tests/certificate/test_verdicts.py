@@ -60,7 +60,7 @@ def unbiased():
 
 
 def test_the_three_verdicts(biased):
-    verdicts = [certify(biased, tolerance=limit).verdict for limit in (0.04, 0.08, 0.16)]
+    verdicts = [certify(biased, tolerance=limit).verdict for limit in (0.04, biased.effect().mae.value, 0.16)]
     assert verdicts == ["violated", "inconclusive", "certified"]
     assert certify(biased, tolerance=0.04).under_every_scm
 

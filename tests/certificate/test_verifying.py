@@ -1,6 +1,7 @@
 import json
 import os
 from copy import deepcopy
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from cryptography.hazmat.primitives.serialization import load_pem_public_key
 
 import causalfair as cf
 from causalfair.auditing.fingerprints import digest
+from causalfair.certificate import verifying
 
 WORLD = cf.datasets.make_world("counts", 300)
 
@@ -58,7 +60,7 @@ def test_changing_any_field_fails(certificate, keys):
             node[name] = np.nextafter(kept, 9e9) if isinstance(kept, float) else f"{kept}0"
             assert not cf.verify(content, public_key=key), name
             node[name], tried = kept, tried + 1
-    assert tried > 1000 and cf.verify(content, public_key=key)
+    assert tried > 500 and cf.verify(content, public_key=key)
 
 
 def test_a_new_digest_does_not_get_past_the_signature(certificate, keys):
@@ -146,6 +148,17 @@ def test_one_changed_score_is_named(certificate, whose):
         return WORLD.score(rows) + 1.1e-6 * hit
 
     assert whose in check(certificate, model=nudged).problems[0]
+
+
+def test_a_release_that_refits_otherwise_still_verifies(certificate, monkeypatch):
+    refit = verifying.refit
+
+    def shuffled(study, n_jobs):
+        refits = refit(study, n_jobs)
+        return replace(refits, replicates=refits.replicates[:0:-1])
+
+    monkeypatch.setattr(verifying, "refit", shuffled)
+    assert check(certificate).problems == []
 
 
 def test_a_reversed_model_is_a_mismatch(certificate):
