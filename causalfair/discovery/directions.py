@@ -8,11 +8,12 @@ import numpy as np
 
 from causalfair.discovery.features import Basis
 from causalfair.discovery.likelihood import Likelihood, work_of
-from causalfair.discovery.orders import MOST_WORK, Arc, Structure, obeying, reversing, structure_of
+from causalfair.discovery.orders import MOST_WORK, WIDE, Arc, Structure, obeying, reversing, structure_of
 from causalfair.discovery.score import CovarianceScore, Parents
 
 # In nats per row.
 _HOPELESS = 0.3  # a loss in the covariance score that no finer model makes up
+_UNLIKELY = 0.12  # one that it seldom does, and a wide table has no time to try
 _PLAIN = 0.03  # an edge that gains this much needs no second look
 _MISFIT = 0.004  # a lead that the wrong direction can have just because both models are a little off
 
@@ -65,7 +66,8 @@ class Referee:
         affordable = (n for n in _ROWS if 2 * sum(work_of(n, width) for width in fitted) <= self._budget)
         self._likelihood = Likelihood(bases, next(affordable, _ROWS[-1]))
         self.rows = self._likelihood.rows
-        self._score_limit = score.work + MOST_WORK // 2
+        self._score_limit = score.work + MOST_WORK // 4
+        self._hopeless = _UNLIKELY if len(bases) > WIDE else _HOPELESS
         self.unjudged: set[Arc] = set()
         # On a small share of the rows, it overrules the covariance score only on clear evidence.
         self._hurried = self.rows < min(score.rows, _ENOUGH_ROWS)
@@ -138,7 +140,7 @@ class Referee:
             if old != new
         ]
         loss = sum(score.family(effect, old) - score.family(effect, new) for effect, old, new in changed)
-        if turns and loss > _HOPELESS * score.rows + 20:
+        if turns and loss > self._hopeless * score.rows + 20:
             return None
         rows, price, more_edges = np.zeros(self.rows), 0.0, 0
         if likelihood.work > self._budget:

@@ -11,11 +11,11 @@ from causalfair.discovery.score import CovarianceScore, Parents, mask_of
 
 Arc = tuple[int, int]
 
-_FEW_COLUMNS = 20  # above this, each column's possible neighbours are screened first
+WIDE = 20  # above so many columns, each column's possible neighbours are screened first
 _STRONGEST = 6
 _MOST_SWEEPS = 8
 #: Where a search stops. Only a wide table in which everything is related comes near it.
-MOST_WORK = 2_000_000
+MOST_WORK = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def structure_of(order: Sequence[int], score: CovarianceScore) -> Structure:
 def best_order(score: CovarianceScore) -> Structure:
     """Move one column at a time to its best place, until no move helps."""
     order = first_order(score)
-    if len(order) <= _FEW_COLUMNS:
+    if len(order) <= WIDE:
         return structure_of(_climb(order, score), score)
     eligible = score.constraints.eligible.T
     near = _neighbours(score)

@@ -7,7 +7,7 @@ import numpy as np
 
 from causalfair.discovery.directions import Referee, Rival
 from causalfair.discovery.features import Basis
-from causalfair.discovery.orders import Arc, Structure, best_order, reversing, structure_of
+from causalfair.discovery.orders import WIDE, Arc, Structure, best_order, reversing, structure_of
 from causalfair.discovery.score import CovarianceScore
 from causalfair.work import tracked
 
@@ -38,7 +38,7 @@ def order_search(
     rivals = rivals[:_MOST_RIVALS]
     dropped = {frozenset(arc) for arc in set(found.arcs) - set(best.arcs)}
     resampled = []
-    for half in tracked(halves, "Resampling the graph", len(halves)):
+    for half in tracked(halves, "Resampling the graph" if len(bases) > WIDE else "", len(halves)):
         # Each half votes on the open directions with its rows' likelihoods; exact ties go by lot.
         voters = half[half < referee.rows]
         winners = [rival for rival in rivals if 2 * rival.rows[voters].sum() - rival.price > rng.logistic()]
