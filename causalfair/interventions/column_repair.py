@@ -1,7 +1,6 @@
 """Repairing one encoded column against groups, after Feldman et al. (2015)."""
 
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
 
@@ -75,13 +74,8 @@ class ColumnRepair:
     numbers: "_Quantiles | None"
 
     @classmethod
-    def fit(
-        cls, column: Column, values: np.ndarray, groups: np.ndarray, toward: int | None = None
-    ) -> "ColumnRepair":
-        """Learn from encoded `values` and an integer code for each row's group.
-
-        Numbers move to the median of the groups' quantiles, or to those of the group `toward`.
-        """
+    def fit(cls, column: Column, values: np.ndarray, groups: np.ndarray) -> "ColumnRepair":
+        """Learn from encoded `values` and an integer code for each row's group."""
         known, members = np.unique(groups, return_inverse=True)
         count = len(column.levels) + 1 if column.unordered else 2
         classes = _Shares.fit(_classes(column, values), members, len(known), count)
@@ -89,9 +83,7 @@ class ColumnRepair:
         if column.unordered or not there.any():
             return cls(column, known, classes, None)
         _, discrete = ladder_of(column, values)
-        numbers = _Quantiles.fit(
-            values[there], members[there], discrete, np.isin(known, known if toward is None else toward)
-        )
+        numbers = _Quantiles.fit(values[there], members[there], len(known), discrete)
         return cls(column, known, classes, numbers)
 
     def moves(self, values: np.ndarray, groups: np.ndarray, noise: Noise) -> Moves:
@@ -158,13 +150,12 @@ class _Quantiles:
         return self.values[-1]
 
     @classmethod
-    def fit(cls, values: np.ndarray, members: np.ndarray, discrete: bool, models: np.ndarray) -> "_Quantiles":
-        """`models` flags the groups whose median is the target."""
+    def fit(cls, values: np.ndarray, members: np.ndarray, groups: int, discrete: bool) -> "_Quantiles":
         everyone = _distribution(values)
-        parts = [values[members == member] for member in range(len(models))]
+        parts = [values[members == member] for member in range(groups)]
         own = [_distribution(part) if len(part) else everyone for part in parts]
         ranks = np.unique(np.concatenate([cdf[1:] for _, cdf in own]))
-        quantiles = [distinct[np.searchsorted(cdf[1:], ranks)] for distinct, cdf in compress(own, models)]
+        quantiles = [distinct[np.searchsorted(cdf[1:], ranks)] for distinct, cdf in own]
         target = np.median(quantiles, axis=0)
         if discrete:  # the median of an even number of groups lies between real values
             ladder = everyone[0]

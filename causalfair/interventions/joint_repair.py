@@ -1,6 +1,6 @@
 """Two ways to repair encoded rows: jointly through the SCM, or a column at a time."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,40 +13,22 @@ from causalfair.scm.exact import Lookup, WeightedSum
 from causalfair.scm.noise import Noise
 from causalfair.scm.structure import find_ties
 
-#: A smaller group's quantiles are less accurate than the SCM's.
-_LEAST_MATCHED_ROWS = 500
-
 
 @dataclass(frozen=True)
 class JointRepair(HoldsMechanisms):
     """Everyone becomes their twin in one group, so that combinations of columns match too."""
 
     equations: Equations
-    groups: Groups
     reference: dict[str, float]
     held: tuple[str, ...]
     #: For each column of numbers, its distinct values and whether a value between them would be invalid.
     ladders: dict[str, tuple[np.ndarray, bool]]
-    #: They take out the differences in shape that smooth mechanisms leave, in the groups in `matched`.
-    finishes: dict[str, ColumnRepair] = field(default_factory=dict)
-    matched: tuple[int, ...] = ()
 
     @classmethod
     def fit(cls, people: Population, reference: dict[str, float]) -> "JointRepair":
         ordered = [name for name in people.moved if not people.columns[name].unordered]
         ladders = {name: ladder_of(people.columns[name], people.rows[name]) for name in ordered}
-        repair = cls(people.equations, people.groups, reference, people.held, ladders)
-        members = people.groups.members(people.rows)
-        [own] = people.groups.members({name: np.array([value]) for name, value in reference.items()})
-        large = np.flatnonzero(np.bincount(members)[: len(people.groups)] >= _LEAST_MATCHED_ROWS).tolist()
-        # Given a column that stays, the groups' own distributions may rightly differ.
-        if people.unmoved or own not in large or len(large) < 2 or any(map(len, people.groups.middles)):
-            return repair
-        twins = repair.apply(people.rows, Noise(people.seed, np.arange(len(members))), 1)
-        finishes = {
-            name: ColumnRepair.fit(people.columns[name], twins[name], members, own) for name in ordered
-        }
-        return replace(repair, finishes=finishes, matched=tuple(group for group in large if group != own))
+        return cls(people.equations, reference, people.held, ladders)
 
     @property
     def changes(self) -> list[str]:
@@ -54,7 +36,6 @@ class JointRepair(HoldsMechanisms):
 
     def apply(self, rows: Encoded, noise: Noise, amount: float) -> Encoded:
         twins = self.equations.people(rows, noise.seed, noise.positions).twins(self.reference, held=self.held)
-        members = self.groups.members(rows)
         coins = noise.of("amount").uniform()  # one for all of a row's categories, which must stay compatible
         repaired = rows | {name: np.where(coins < amount, twins[name], rows[name]) for name in self.reference}
         for name in self.changes:
@@ -67,15 +48,8 @@ class JointRepair(HoldsMechanisms):
                 repaired[name] = np.where(moved, derived, rows[name])
             else:
                 ladder = self.ladders.get(name, (np.empty(0), True))
-                end = self._finished(name, twins[name], members, noise)
-                repaired[name] = Moves(rows[name], end, coins, *ladder).at(amount)
+                repaired[name] = Moves(rows[name], twins[name], coins, *ladder).at(amount)
         return {name: repaired[name] for name in self.changes}
-
-    def _finished(self, name: str, values: np.ndarray, members: np.ndarray, noise: Noise) -> np.ndarray:
-        if name not in self.finishes:
-            return values
-        finished = self.finishes[name].moves(values, members, noise.of("finish")).repaired
-        return np.where(np.isin(members, self.matched) & ~np.isnan(values + finished), finished, values)
 
 
 @dataclass(frozen=True)

@@ -110,7 +110,8 @@ class Population:
         require_columns(data, as_names(allowed), "named as allowed")
         if confounders is not None and len(self.attributes) > 1:  # one attribute may confound another
             confounders = [name for name in as_names(confounders) if name not in self.attributes]
-        self.held = (*as_names(confounders), *as_names(allowed))
+        self.allowed = tuple(as_names(allowed))
+        self.held = (*as_names(confounders), *self.allowed)
         if both := [name for name in self.attributes if name in self.held]:
             raise DataError(f"{listed(both)} cannot be protected and held fixed at once. Give it one role.")
         self.options = {

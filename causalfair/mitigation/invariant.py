@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 from scipy.special import expit, logit
 
 from causalfair.data.columns import encode, take
+from causalfair.mitigation.averages import TwinAverage
 from causalfair.mitigation.basis import Basis
 from causalfair.mitigation.training import Pairs, Training
 
@@ -58,13 +59,12 @@ class Imitation:
         self.classifies = training.classes is not None
         at = np.random.default_rng(people.seed).permutation(len(people.data))[:_MOST_ROWS]
         scores = training.unfair_scores[at]
-        if self.classifies:
-            self.targets = np.clip(scores[:, 1:] if scores.shape[1] == 2 else scores, _EDGE, 1 - _EDGE)
-            margins = logit(self.targets[:, -1])
-        else:
-            self.centre, self.scale = scores.mean(), scores.std() or 1.0
-            self.targets = (scores - self.centre) / self.scale
-            margins = self.targets[:, 0]
+        self.centre, self.scale = scores.mean(), scores.std() or 1.0
+        self.unfair = self.fair = self._as_targets(scores)
+        if people.allowed:
+            # Imitating the unfair scores would bring the forbidden effect back through the allowed columns.
+            self.fair = self._as_targets(TwinAverage.fit(training).scores(people.data.iloc[at]))
+        margins = logit(self.fair[:, -1]) if self.classifies else self.fair[:, 0]
         self.basis = Basis.fit(people, take(people.rows, at), margins, aware)
         count = len(self.pairs.people)
         self.design = self.basis(take(people.rows, at), len(at)).astype(np.float32)
@@ -72,12 +72,18 @@ class Imitation:
         self.changes = self.basis(self.pairs.twins, count).astype(np.float32) - self.persons
 
     def solve(self, strength: float, slack: float) -> Invariant:
-        problems = (_Problem(self, target, self.pairs) for target in self.targets.T)
-        weights = np.column_stack([problem.solve(strength, slack) for problem in problems])
+        targets, floors = strength * self.fair + (1 - strength) * self.unfair, slack * self.unfair.std(axis=0)
+        problems = zip((_Problem(self, target, self.pairs) for target in targets.T), floors, strict=True)
+        weights = np.column_stack([problem.solve(strength, floor) for problem, floor in problems])
         if not self.classifies:
             weights *= self.scale
             weights[0] += self.centre
         return Invariant(self.basis, weights, self.classifies)
+
+    def _as_targets(self, scores: np.ndarray) -> np.ndarray:
+        if not self.classifies:
+            return (scores - self.centre) / self.scale
+        return np.clip(scores[:, 1:] if scores.shape[1] == 2 else scores, _EDGE, 1 - _EDGE)
 
 
 @dataclass(frozen=True)
@@ -88,10 +94,10 @@ class _Problem:
     target: np.ndarray
     pairs: Pairs
 
-    def solve(self, strength: float, slack: float) -> np.ndarray:
+    def solve(self, strength: float, floor: float) -> np.ndarray:
+        """`floor` is the mean difference between twins to leave at full strength."""
         free = self._unpenalised(np.ones(self.data.design.shape[1], bool))
         before = self.pairs.means(np.abs(self._differences(free)[0])).max()
-        floor = slack * self.target.std()
         goal = max(floor + (1 - strength) * max(before - floor, 0), 1e-9)
         weights, calibrated, penalties = free, free, np.full(self.pairs.cells.max() + 1, 0.3)
         for done in range(_ROUNDS):

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from lightgbm import LGBMClassifier
 from sklearn.base import clone
 
 from causalfair.errors import ModelError
 from causalfair.mitigation.benchmark.tasks import Task
 from causalfair.mitigation.remedies import fair_model
-from causalfair.models import reference_model
 from causalfair.scm.noise import Noise
 
 Score = Callable[[pd.DataFrame], np.ndarray]
@@ -54,14 +54,25 @@ def _exponentiated_gradient(task: Task) -> Score:
             rows.astype({name: pd.CategoricalDtype(texts[name].dropna().unique()) for name in texts})
         )
 
-    own = task.base is None
-    inputs: Callable[[pd.DataFrame], pd.DataFrame] = (lambda rows: rows) if own else numbers
-    base = reference_model("classification", task.seed) if own else task.base
-    model = ExponentiatedGradient(base, DemographicParity())
-    model.fit(inputs(task.X), task.y, sensitive_features=task.X[task.protected])
+    model = ExponentiatedGradient(_same_trees(task) if task.base is None else task.base, DemographicParity())
+    model.fit(numbers(task.X), task.y, sensitive_features=task.X[task.protected])
     weights = model.weights_[model.weights_ > 0]
     return lambda rows: sum(
-        weight * model.predictors_[i].predict(inputs(rows)) for i, weight in weights.items()
+        weight * model.predictors_[i].predict(numbers(rows)) for i, weight in weights.items()
+    )
+
+
+def _same_trees(task: Task) -> LGBMClassifier:
+    """The default learner at the size that the unfair model chose, which spares dozens of searches."""
+    booster = task.with_graph.unfair.estimator.booster_  # type: ignore[attr-defined]
+    return LGBMClassifier(
+        n_estimators=booster.current_iteration(),
+        num_leaves=booster.params["num_leaves"],
+        min_child_samples=booster.params["min_data_in_leaf"],
+        reg_lambda=booster.params["lambda_l2"],
+        force_row_wise=True,
+        n_jobs=1,
+        verbose=-1,
     )
 
 

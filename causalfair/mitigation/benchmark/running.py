@@ -2,6 +2,7 @@
 
 import inspect
 import uuid
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -76,7 +77,8 @@ def benchmark(
     names = [name for name in _chosen(cases, NAMES, "case") if cases is not None or _available(name, notes)]
     run = _Run(entrants, stamps, base, seed, None if resume is None else Path(resume), notes)
     pieces = [(name, number) for name in names for number in range(FOLDS if name in REAL else sets)]
-    with showing_progress():
+    with showing_progress(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="fairlearn")  # of how it calls pandas
         scored = in_threads(lambda piece: run.records(*piece), pieces, n_jobs, step="Data sets")
     return Benchmark(
         [record for records in scored for record in records], seed, [notes[key] for key in sorted(notes)]
