@@ -153,7 +153,7 @@ def _methods(ranking: Stored, features: list[Stored], ax: Axes) -> None:
     ]
     _heat(ax, shades, texts, methods, cmap="Blues", vmin=0)
     label_rows(ax, _names(features))
-    ax.set_title("Each method's rank (darker: nearer its largest figure; –: none)")
+    ax.set(title="Each method's rank", xlabel="darker: a larger figure; –: no influence")
 
 
 def _agreement(ranking: Stored, features: list[Stored], ax: Axes) -> None:

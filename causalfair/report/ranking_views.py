@@ -72,9 +72,10 @@ def ranking_view(ranking: Stored, top: int | None = None) -> View:
         | ({"in other graphs": _range(one, spec)} if ranged else {})
         for one in features
     ]
-    outcome = f" for {settings['favorable']!r}" if settings["favorable"] is not None else ""
+    favorable = " = ".join(str(settings[key]) for key in ("target", "favorable") if settings[key] is not None)
+    outcome = f" for {favorable}" if favorable else ""
     parts: list[str | pd.DataFrame] = [
-        f"How far each feature moves the score{outcome} of {settings['model']}: by itself (direct), and with "
+        f"How far each feature moves the score of {settings['model']}{outcome}: by itself (direct), and with "
         f"all that it causes (total). Figures are the {measure_of(ranking)} over {rows['scored']:,} of "
         f"{rows['read']:,} people, with {100 * settings['confidence']:g}% intervals.",
         pd.DataFrame(table),

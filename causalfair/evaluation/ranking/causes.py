@@ -20,7 +20,8 @@ from causalfair.scm.noise import Noise
 from causalfair.scm.terms import factors_of
 from causalfair.work import in_threads
 
-HALF_SAMPLES = 8
+_HALVES, _INCLUSIVE_HALVES = 8, 4
+REFITS = _HALVES + 1 + _INCLUSIVE_HALVES
 _RIVAL_ROWS = 2500
 
 Names = str | Iterable[str] | None
@@ -58,18 +59,16 @@ def _discover(
         return CausalGraph(), []
     placed = {name for tier in tiers for name in tier}
     # Left to the data, sex often comes last, and then seems to move nothing.
-    born = [name for name in names if birth_trait(name) and name not in placed] if confounders is None else []
-    roots = born or (confounders if confounders and not protected and not tiers else [])
-    roots = roots if not protected else []
-    barred = [(a, b) for a, b in permutations(names, 2) if b in roots and not _may_cause_root(a, b, roots)]
-    tiers = [kept for tier in tiers if (kept := [name for name in tier if name in names])]
-    if roots:
-        tiers = [roots, *(tiers or [[name for name in names if name not in roots]])]
+    born = [name for name in names if birth_trait(name) and name not in placed and not protected]
+    barred = [(a, b) for a, b in permutations(names, 2) if b in born and not _may_cause_root(a, b, born)]
+    held = [] if protected else [name for name in confounders or () if name not in (*born, *placed)]
+    rest = [name for name in names if name not in (*born, *held)]
+    tiers = [[name for name in tier if name in names] for tier in (born, held, *(tiers or [rest]))]
     graph = discover(
         study.data[names].take(study.shuffled[:FITTING_ROWS]),
         protected,
         confounders=None if confounders is None else [name for name in confounders if name in names],
-        tiers=tiers,
+        tiers=[tier for tier in tiers if tier],
         forbidden=barred,
         resamples=0,
         types={name: study.columns[name].kind for name in names},
@@ -107,13 +106,13 @@ def fit_scm(
 class Causes:
     """The SCM, and the other SCMs that the data would have allowed.
 
-    `halves` are its refits on random halves of the rows. `inclusive` keeps the weak causes that selection
-    dropped. `rivals` follow the other plausible graphs.
+    `halves` are its refits on random halves of the rows. `inclusive` keep the weak causes that selection
+    dropped: on all rows, and then on the first few of those halves. `rivals` follow the other plausible graphs.
     """
 
     main: Equations
     halves: tuple[Equations, ...] = ()
-    inclusive: Equations | None = None
+    inclusive: tuple[Equations, ...] = ()
     rivals: tuple[Equations, ...] = ()
     rows: int = 0
 
@@ -128,21 +127,24 @@ class Causes:
         at = study.shuffled[:FITTING_ROWS]
         rows = {name: study.rows[name][at] for name in main.parents}
 
-        def half(number: int) -> Equations:
-            order = np.argsort(Noise(study.seed, at, number).of("half").uniform())
-            return main.refit(take(rows, order[: (len(at) + 1) // 2]), {})
-
-        halves = in_threads(half, range(HALF_SAMPLES), n_jobs, step="Refitting on halves")
+        orders = [np.argsort(Noise(study.seed, at, k).of("half").uniform()) for k in range(_HALVES)]
+        parts = [order[: (len(at) + 1) // 2] for order in orders]
+        halves = in_threads(lambda part: main.refit(take(rows, part), {}), parts, n_jobs, step="Refitting")
         effects = {name: factors_of(study.columns[name], rows[name]) for name in attributes or rows}
         kept = {name: factors[0] for name, factors in effects.items() if factors}
-        inclusive = main.refit(rows, kept, only_if_changed=True)
+        inclusive = in_threads(
+            lambda fit: fit[0].refit(take(rows, fit[1]), kept, only_if_changed=True),
+            [(main, np.arange(len(at))), *zip(halves[:_INCLUSIVE_HALVES], parts, strict=False)],
+            n_jobs,
+            step="Refitting with weak causes",
+        )
         few = take(rows, slice(_RIVAL_ROWS))
         rivals = [] if attributes else fit_rivals(graph, main, few, study.columns, n_jobs)
-        return cls(main, tuple(halves), inclusive, tuple(rivals), len(at))
+        return cls(main, tuple(halves), tuple(inclusive), tuple(rivals), len(at))
 
     @property
     def others(self) -> list[Equations]:
-        return [*self.halves, *([self.inclusive] if self.inclusive else []), *self.rivals]
+        return [*self.halves, *self.inclusive, *self.rivals]
 
 
 def twins_of(equations: Equations, sample: Sample, swaps: Encoded, count: int | None = None) -> list[Change]:

@@ -30,6 +30,7 @@ LOCAL_METHODS = ("shap", "lime")
 _DRAWS, _COSTLY_DRAWS = 200, 10
 _NEIGHBOURS, _COSTLY_NEIGHBOURS = 5000, 300
 _SHAP_PERMUTATIONS = 10
+_TRIAL_ROWS = 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -204,6 +205,8 @@ def graph_for(
         raise DataError(f"Name one protected column, not {protected!r}.")
     require_columns(study.data, [protected], "the protected attribute")
     require_settable(study.columns[protected])
+    if not study.scorer.costly:
+        Sample(study, study.candidates[:_TRIAL_ROWS]).check_direction()
     found, notes = find_graph(study, graph, tiers, protected, confounders)
     found.require(protected)
     return found, notes

@@ -152,17 +152,26 @@ def with_scm_error(
     """Add the SCM's estimation error. A figure that is a `distance` is also raised by that error."""
     if not scores.halves:
         return estimate
-    # A fit on half the rows lies as far from the full fit as that lies from the truth.
-    spread = math.sqrt(np.mean(_shifts(figure, scores.twin, scores.halves) ** 2))
-    reach = math.hypot(estimate.reach, stdtrit(len(scores.halves), upper_level(setup.confidence)) * spread)
-    dropped = float(_shifts(figure, scores.twin, scores.inclusive).sum())
-    bias = estimate.bias + max(-dropped, 0)
+    halves, inclusive = (_shifts(figure, scores.twin, fits) for fits in (scores.halves, scores.inclusive))
+    reach = math.hypot(estimate.reach, _reach(halves, setup.confidence))
+    # The causes that selection dropped may be real. The interval also covers the fit that keeps them.
+    dropped, again = inclusive[0], inclusive[1:] - halves[: len(inclusive) - 1]
+    further = math.hypot(reach, _reach(again - dropped, setup.confidence)) - reach if reach < math.inf else 0
+    bias = max(further - dropped, 0)
     if distance is not None:
-        swap, twin = scores.swap[: setup.checked], scores.twin[: setup.checked]
-        # If the feature moved nothing, what twins add to its swap would be like one more of these wobbles.
-        wobbles = np.array([distance.value(twin, half) for half in scores.halves])
-        chance = wobbles.mean() + max(_DEVIATIONS * wobbles.std(ddof=1), wobbles.mean())
-        chance = max([chance, *(distance.value(twin, other) for other in scores.inclusive)])
-        added = distance.value(swap, twin)
-        bias += np.nan_to_num(added - math.sqrt(max(added**2 - chance**2, 0)))
-    return Estimate(estimate.value, reach, float(bias), max(dropped, 0))
+        bias = max(bias, _owed_to_chance(distance, scores, setup.checked))
+    return Estimate(estimate.value, reach, estimate.bias + float(bias), float(max(further + dropped, 0)))
+
+
+def _reach(shifts: np.ndarray, confidence: float) -> float:
+    """A fit on half the rows lies as far from the full fit as that lies from the truth."""
+    return float(stdtrit(len(shifts), upper_level(confidence))) * math.sqrt(np.mean(shifts**2))
+
+
+def _owed_to_chance(distance: Measure, scores: Scores, checked: int) -> float:
+    """How much of what twins add to a swap may be error. If the feature moved nothing, all of it would be."""
+    swap, twin = scores.swap[:checked], scores.twin[:checked]
+    wobbles = np.array([distance.value(twin, half) for half in scores.halves])
+    chance = wobbles.mean() + max(_DEVIATIONS * wobbles.std(ddof=1), wobbles.mean())
+    chance, added = max(chance, distance.value(twin, scores.inclusive[0])), distance.value(swap, twin)
+    return float(np.nan_to_num(added - math.sqrt(max(added**2 - chance**2, 0))))

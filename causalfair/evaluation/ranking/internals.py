@@ -23,9 +23,8 @@ Node = tuple[int, float, list["Node | None"]]
 
 @dataclass(frozen=True)
 class Opened:
-    """A model's last step, the sample as that step sees it, and the encoded columns of each feature."""
+    """The sample as a model's last step sees it, and the encoded columns of each feature."""
 
-    step: Any
     matrix: Any
     spans: dict[str, np.ndarray]
 
@@ -36,11 +35,11 @@ def coefficients(sample: Sample, read: Sequence[str]) -> tuple[dict[str, float],
     Any other model is first copied by a linear one, on the log-odds if it is a classifier.
     """
     weights = _linear_weights(sample.study)
-    if weights is None:
+    opened = None if weights is None else _open(sample)
+    if opened is None or weights is None:
         matrix, spans, weights, fit = _linear_surrogate(sample, read)
         details = {"source": "linear surrogate", "r_squared": fit}
     else:
-        opened = _open(sample)
         matrix, spans, details = opened.matrix, opened.spans, {"source": "model"}
     terms = {name: matrix[:, span] @ weights[span] for name, span in spans.items()}
     sizes = {name: float(np.std(terms[name])) if name in terms else 0.0 for name in sample.study.features}
@@ -57,8 +56,8 @@ def tree_shares(sample: Sample, read: Sequence[str]) -> tuple[dict[str, dict[str
     """
     study = sample.study
     step = _steps(study.scorer.model)[-1]
-    if trees := list(_trees(step)):
-        spans, source = _open(sample).spans, "model"
+    if (trees := list(_trees(step))) and (opened := _open(sample)):
+        spans, source = opened.spans, "model"
     else:
         trees, spans = _tree_surrogate(sample, read)
         source = "tree surrogate"
@@ -98,13 +97,16 @@ def _linear_weights(study: Study) -> np.ndarray | None:
     return sign * weights[0] if len(weights) == 1 else None
 
 
-def _open(sample: Sample) -> Opened:
-    """Find each feature's encoded columns by seeing which move when it changes: names would mislead."""
+def _open(sample: Sample) -> Opened | None:
+    """Find each feature's encoded columns by seeing which move when it changes: names would mislead.
+
+    None if an encoded column mixes features, as a principal component or a product does.
+    """
     study = sample.study
     *encoders, step = _steps(study.scorer.model)
     inputs = Inputs.of(study.scorer.adapter, study.data, study.outcome.target)  # type: ignore[attr-defined]
     if hasattr(step, "columns_") and not encoders:
-        return Opened(step, None, {c.name: np.array([i]) for i, c in enumerate(step.columns_)})
+        return Opened(None, {c.name: np.array([i]) for i, c in enumerate(step.columns_)})
     # With categories, scikit-learn's histogram boosting puts those columns first.
     encoders += filter(None, [getattr(step, "_preprocessor", None)])
 
@@ -119,7 +121,7 @@ def _open(sample: Sample) -> Opened:
 
     if not encoders:
         spans = {name: np.array([place]) for place, name in enumerate(study.inputs)}
-        return Opened(step, encoded(sample.at, {}) if hasattr(step, "coef_") else None, spans)
+        return Opened(encoded(sample.at, {}) if hasattr(step, "coef_") else None, spans)
     spans = {}
     for name in study.inputs:
         values = _spread_of(study.rows[name], study.columns[name])
@@ -127,7 +129,8 @@ def _open(sample: Sample) -> Opened:
         before, after = (encoded(at, {name: new}) for new in (values, np.roll(values, len(values) // 2 | 1)))
         moved = (before != after) if sparse.issparse(before) else differs(before, after)
         spans[name] = np.flatnonzero(np.asarray(moved.sum(axis=0)))
-    return Opened(step, encoded(sample.at, {}), spans)
+    every = np.concatenate(list(spans.values()))
+    return Opened(encoded(sample.at, {}), spans) if len(np.unique(every)) == len(every) else None
 
 
 def _spread_of(values: np.ndarray, column: Column) -> np.ndarray:
@@ -173,7 +176,8 @@ def _tree_surrogate(sample: Sample, read: Sequence[str]) -> tuple[list[Node | No
     if not spans:
         return [], spans
     at, scores = _copied_scores(sample)
-    copy = RandomForestRegressor(50, max_depth=5, max_features=0.5, random_state=sample.study.seed % 2**32)
+    limits = {"max_depth": 5, "min_impurity_decrease": 1e-4 * scores.var()}  # an idle split counts in full
+    copy = RandomForestRegressor(30, **limits, random_state=sample.study.seed % 2**32)
     return list(_trees(copy.fit(matrix[at], scores))), spans
 
 

@@ -19,7 +19,7 @@ from causalfair.evaluation.ranking.retraining import retrain
 from causalfair.evaluation.ranking.study import Study
 
 METHODS = ("obscuring", "permutation", "coefficients", "trees", "shap", "retrain")
-_SHAP_PEOPLE = 100
+_SHAP_PEOPLE = 200
 _SHAP_PERMUTATIONS = 1
 
 
@@ -97,7 +97,12 @@ class Methods:
         sample = self.setup.sample
         count = min(_SHAP_PEOPLE, len(np.unique(sample.at)))
         values = shapley.shap_values(sample.study, sample.at[:count], self._read, _SHAP_PERMUTATIONS)
-        sizes = {name: self.setup.mean(np.abs(one)) for name, one in zip(self._read, values.T, strict=True)}
+        # A rare value may be missing from so few people, so a feature that is read is never surely at 0.
+        unmet = 3 / count * float(np.nanmax(np.abs(values), initial=0))
+        sizes = {
+            name: self.setup.mean(np.abs(one)) if one.any() else Estimate(0.0, unmet)
+            for name, one in zip(self._read, values.T, strict=True)
+        }
         self._add("shap", {name: sizes.get(name, Estimate(0.0)).interval(0) for name in self.figures})
         self.details["shap"] = {"people": count, "background": len(shapley.background_of(sample.study))}
 

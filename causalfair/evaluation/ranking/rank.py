@@ -10,7 +10,7 @@ from causalfair.data.inference import as_names, require_columns
 from causalfair.errors import DataError, ModelError, listed
 from causalfair.evaluation.intervals import CONFIDENCE, upper_level
 from causalfair.evaluation.ranking import double_swaps
-from causalfair.evaluation.ranking.causes import HALF_SAMPLES, Causes, Names, find_graph
+from causalfair.evaluation.ranking.causes import REFITS, Causes, Names, find_graph
 from causalfair.evaluation.ranking.estimates import Measure
 from causalfair.evaluation.ranking.impacts import Setup, impacts, score_interventions
 from causalfair.evaluation.ranking.methods import Methods, calls_per_row, choose_methods
@@ -114,6 +114,7 @@ def rank_features(
     found, notes = find_graph(study, graph, layers, protected, confounders)
     mediators = double_swaps.find_mediators(study.features, found, stated)
     sample, checked = _draw_sample(study, rows, found, mediators, chosen)
+    sample.check_direction()
     setup = Setup(sample, measure, swap_ratio, distortion, checked, confidence, threshold)
 
     causes, swaps = Causes.fit(study, found, n_jobs=n_jobs), setup.swaps()
@@ -181,7 +182,7 @@ def _draw_sample(
     people = min(wanted, len(study.candidates))
     if budget is not None:
         count = len(study.features)
-        further = count * (HALF_SAMPLES + 1 + len(rival_graphs(graph))) + sum(map(len, mediators.values()))
+        further = count * (REFITS + len(rival_graphs(graph))) + sum(map(len, mediators.values()))
         each = 1 + 2 * count + calls_per_row(study, methods)
         while people * each + _checked(people) * further > budget:
             if (people := people - 1) < _LEAST_PEOPLE:

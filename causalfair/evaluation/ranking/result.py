@@ -68,14 +68,15 @@ class Ranking:
     def only_causal(self) -> list[str]:
         """The features that only `total` finds, in every plausible graph.
 
-        Their total is surely over twice their direct impact, and each method that cannot see proxies gives
-        them under half the share that `total` does.
+        Their total is surely over twice their direct impact, and most other methods that cannot see proxies
+        give them under half the share that `total` does.
         """
         frame = self.to_frame()
         sizes = frame[[name for name in ("total", *_BLIND) if name in frame]].clip(lower=0)
         shares = (sizes / sizes.sum()).fillna(0)
         least = frame["total_low"] - (frame["total"] - frame["total_min"])
-        unseen = shares.drop(columns=["total", "direct"]).lt(shares["total"] / 2, axis=0).all(axis=1)
+        usual = shares.drop(columns=["total", "direct"]).median(axis=1).fillna(0)
+        unseen = usual < shares["total"] / 2
         return list(frame.index[(least > 2 * frame["direct"]) & unseen])
 
     @property

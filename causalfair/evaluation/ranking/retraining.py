@@ -79,7 +79,8 @@ def _held_out(
         """One value for all: that drops a column from a Pipeline that asks for it by name."""
         if dropped is None:
             return {}
-        return {dropped: np.full(count, study.sides[dropped].pool[len(study.sides[dropped].pool) // 2])}
+        values = study.rows[dropped]
+        return {dropped: np.full(count, np.nanquantile(values, 0.5, method="lower"))}
 
     for training, tested in _splits(sample):
         frame = study.frame(training, blinded(len(training)))[list(inputs)]

@@ -10,12 +10,14 @@ from causalfair.evaluation.ranking.study import Study
 
 #: Up to this many features, every coalition is tried.
 MOST_EXACT = 8
-BACKGROUND = 100
-_COSTLY_BACKGROUND = 5
+_BACKGROUND, _WHOLE_TABLE, _COSTLY_BACKGROUND = 50, 100, 5
 
 
 def background_of(study: Study) -> np.ndarray:
-    return study.shuffled[: _COSTLY_BACKGROUND if study.scorer.costly else BACKGROUND]
+    """The people whom values are measured against."""
+    if study.scorer.costly:
+        return study.shuffled[:_COSTLY_BACKGROUND]
+    return study.shuffled if len(study.data) <= _WHOLE_TABLE else study.shuffled[-_BACKGROUND:]
 
 
 def evaluations(features: int, permutations: int) -> int:

@@ -13,6 +13,7 @@ from causalfair.data.columns import Column, Encoded, differs, take
 from causalfair.data.inference import as_frame, infer_columns
 from causalfair.data.reading import Table
 from causalfair.errors import DataError, ModelError
+from causalfair.evaluation.performance import backwards_auc
 from causalfair.interventions.exchanges import Sides
 from causalfair.models import Outcome, Scorer, as_scorer, resolve_outcome
 from causalfair.models.held_out import train_on_half
@@ -169,6 +170,18 @@ class Sample:
             np.where(np.abs(new - own[: len(new)]) <= rounding[: len(new)], own[: len(new)], new)
             for new in self.score_as_they_are(changes)
         ]
+
+    def check_direction(self) -> None:
+        """Scores that run against the outcome would give every effect the wrong sign."""
+        study, first = self.study, ~pd.Index(self.at).duplicated()
+        if study.labels is None or not study.classifies:
+            return
+        if (area := backwards_auc(self.scores[first], study.labels[self.at[first]])) is not None:
+            raise ModelError(
+                f"The scores fall as {study.outcome.target} = {study.outcome.favorable!r} gets likelier (AUC "
+                f"{area:.2f}), so something is the wrong way round. Check favorable= (--favorable), and that "
+                "a function returns the favourable outcome's score."
+            )
 
     def borrowed(self, name: str, stream: str) -> np.ndarray:
         """For each row, the value of somebody picked at random."""

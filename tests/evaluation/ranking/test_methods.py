@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier
 from sklearn.compose import make_column_transformer
+from sklearn.decomposition import PCA
 from sklearn.ensemble import (
     GradientBoostingClassifier,
     HistGradientBoostingClassifier,
@@ -76,6 +77,19 @@ def test_a_pipelines_coefficients_go_by_original_column(planted, sparse):
     jobs = OneHotEncoder(sparse_output=False).fit_transform(planted.data[["job"]]) @ weights[:4]
     expected = [jobs.std(), *np.abs(weights[4:]), 0]
     assert table.loc[["job", "hours", "skill", "sex"], "coefficients"].tolist() == pytest.approx(expected)
+
+
+def test_components_that_mix_features_are_traced_back(chain):
+    data = chain.data.assign(y=chain.model(chain.data))
+    model = make_pipeline(PCA(), LinearRegression()).fit(chain.data, data["y"])
+    found = cf.rank_features(model, data, "y", graph=chain.graph, methods="coefficients", rows=200)
+    assert found.details["coefficients"]["slopes"] == pytest.approx({"a": 1, "b": 1, "c": 3}, rel=1e-3)
+
+
+def test_a_column_that_is_one_value_or_missing_can_be_dropped(planted):
+    data = planted.data[["hours", "hired"]].assign(flag=planted.data["job"].map({"chef": "x"}))[:300]
+    found = cf.rank_features(None, data, "hired", graph=[("flag", "hours")], methods="retrain")
+    assert set(found.confusion("flag").index.get_level_values("group")) == {"x", "missing"}
 
 
 def test_a_surrogate_recovers_a_logistic_function(ranking):

@@ -205,6 +205,18 @@ def test_a_paid_model_that_abstains_is_ranked_within_its_budget(planted):
     assert poor.calls == 50
 
 
+def test_scores_that_run_the_wrong_way_stop_the_ranking(planted):
+    with pytest.raises(ModelError, match="wrong way round"):
+        cf.rank_features(lambda rows: 1 - planted.model(rows), planted.data, "hired", graph=planted.graph)
+
+
+def test_a_model_that_gives_only_decisions(planted):
+    found = cf.rank_features(
+        lambda rows: planted.model(rows) > 0.5, planted.data, "hired", graph=planted.graph
+    )
+    assert found.only_causal == ["sex"]
+
+
 def test_a_name_that_the_model_reads_is_ranked(planted):
     data = planted.data[["sex", "hours"]].assign(name=[f"person {i}" for i in range(2000)])
     found = cf.rank_features(
