@@ -51,7 +51,7 @@ class AdjustedEffect:
     def wasserstein_low(self, confidence: float = CONFIDENCE) -> float:
         """A lower bound on W1, and so on the counterfactual MAE under every SCM.
 
-        Like the low end of a two-sided interval, it errs in at most (1 - confidence) / 2 of samples.
+        Like the low end of a two-sided interval, it errs in up to (1 - confidence) / 2 of large samples.
         """
         # With G the error of the CDFs' difference and s its standard error, the estimate exceeds W1 by at
         # most ∫|G| ≤ sqrt(∫s · ∫G²/s). That quadratic form has no heavier a tail than one squared normal,
@@ -116,7 +116,7 @@ def adjusted_effect(
     propensity = cross_fit(features, in_group.astype(float), folds, seed=seed)
     chance = trimmed(propensity, in_group)
     group, reference = (
-        Arm.of(own, 1 / own_chance, cross_fit(features, y, folds, among=own, seed=seed))
+        Arm.for_everyone(own, own_chance, cross_fit(features, y, folds, among=own, seed=seed))
         for own, own_chance in ((in_group, chance), (~in_group, 1 - chance))
     )
     value, error = map(float, _difference(group, reference, y, group.fitted, reference.fitted))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
@@ -14,16 +14,27 @@ _GRID = 256
 
 @dataclass(frozen=True, eq=False)
 class Arm:
-    """The positions of a group's rows, their weights (which sum to 1), and its predictions for all rows."""
+    """The positions of a group's rows, their weights (which sum to 1), and its predictions for all rows.
+
+    `missed` is the sum of squared weights that such a sample has on average, beyond this one's. A small group
+    often lacks its few heaviest rows, and then looks surer than it is.
+    """
 
     rows: np.ndarray
     weights: np.ndarray
     fitted: np.ndarray
+    missed: float = 0.0
 
     @classmethod
     def of(cls, own: np.ndarray, weights: np.ndarray, fitted: np.ndarray) -> "Arm":
         rows = np.flatnonzero(own)
         return cls(rows, weights[rows] / weights[rows].sum(), fitted)
+
+    @classmethod
+    def for_everyone(cls, own: np.ndarray, chance: np.ndarray, fitted: np.ndarray) -> "Arm":
+        """Weighted to all the rows, given each one's chance of being in the group."""
+        arm = cls.of(own, 1 / chance, fitted)
+        return replace(arm, missed=max(np.mean(1 / chance) / len(own) - arm.weights @ arm.weights, 0.0))
 
     def variance(self, residuals: np.ndarray, pooled: float, tails: bool = False) -> float:
         """Of the weighted mean of the arm's residuals; `pooled` is the variance of everyone's.
@@ -33,10 +44,11 @@ class Arm:
         if len(self.rows) < 2:
             return math.inf
         effective = 1 / (self.weights @ self.weights)
-        spread = self.weights * (residuals - self.weights @ residuals)
+        spread = self.weights * (residuals - self.weights @ residuals) / (1 - self.weights)  # jackknife
         own = spread @ spread
         blended = (effective * own + BORROWED_ROWS * pooled / effective) / (effective + BORROWED_ROWS)
-        return float(max(blended, pooled / effective if tails else 0) * small_sample_factor(effective) ** 2)
+        variance = max(blended, pooled / effective if tails else 0) + self.missed * pooled
+        return float(variance * small_sample_factor(effective) ** 2)
 
     def clipped(self, y: np.ndarray, edges: np.ndarray) -> Iterator[np.ndarray]:
         """For each band, every row's expected clipped score: its prediction plus the arm's residuals."""
