@@ -1,5 +1,7 @@
 """The decision boundary in two features, from `Boundary.to_dict()`."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
@@ -26,8 +28,9 @@ def plot_boundary(found: Stored, ax: Axes | None = None) -> Axes:
         described = found["axes"][axis]
         drawn.set_label_text(short(described["name"], 60), parse_math=False)
         if labels := [short(label, 18) for label in described["labels"]]:
-            slanted = {"rotation": 30, "ha": "right"} if axis == "x" and len(labels) > 4 else {}
-            drawn.set_ticks(described["grid"], labels, parse_math=False, **slanted)
+            slanted = axis == "x" and len(labels) > 4
+            look: dict[str, Any] = {"rotation": 30, "ha": "right"} if slanted else {}
+            drawn.set_ticks(described["grid"], labels, parse_math=False, **look)
     filled = "" if found["threshold"] is None else "; filled: a favourable decision"
     title = (
         f"{short(found['attribute'], 20)}: {short(found['group'], 16)} → {short(found['value'], 16)}{filled}"
@@ -51,7 +54,7 @@ def _surfaces(found: Stored, ax: Axes) -> list[Line2D]:
     ):
         if key in surfaces and np.nanmin(surfaces[key]) < level <= np.nanmax(surfaces[key]):
             ax.contour(x, y, surfaces[key], [level], colors=[color], linestyles=[style], linewidths=1.6)
-            handles.append(Line2D([], [], color=color, linestyle=style, label=label))
+            handles.append(ax.plot([], [], style, color=color, label=label)[0])
         elif key == "own":
             handles.append(Line2D([], [], color=GREY, linestyle="", label=f"(no {name} in this plane)"))
     return handles

@@ -103,8 +103,8 @@ def _impacts(ranking: Stored, features: list[Stored], ax: Axes) -> None:
         ends, label = [one["total_min"], one["total_max"]], None if number else "total in other graphs"
         ax.plot(ends, [place - 0.36] * 2, "v:", color=PURPLE, markersize=4, linewidth=1.2, label=label)
     label_rows(ax, _names(features))
-    for label, one in zip(ax.get_yticklabels(), features, strict=True):
-        label.set_fontweight("bold" if one["feature"] in ranking["only_causal"] else "normal")
+    for tick, one in zip(ax.get_yticklabels(), features, strict=True):
+        tick.set_fontweight("bold" if one["feature"] in ranking["only_causal"] else "normal")
     bold = "; bold: found only by twins" if ranking["only_causal"] else ""
     ax.set(xlabel=f"{measure_of(ranking)}, {_confidence(ranking)}{bold}", xlim=(0, None))
     legend_above(ax, "How far each feature moves the score")

@@ -10,8 +10,8 @@ import pandas as pd
 from causalfair.data.columns import Column, Encoded, take
 from causalfair.data.inference import require_columns
 from causalfair.errors import DataError
+from causalfair.evaluation.ranking.across import graph_for, other_values
 from causalfair.evaluation.ranking.causes import Names, fit_scm, twins_of
-from causalfair.evaluation.ranking.explanation import graph_for, other_values
 from causalfair.evaluation.ranking.result import FORMAT, as_plain
 from causalfair.evaluation.ranking.study import Sample, Study
 from causalfair.graph import GraphLike
@@ -118,42 +118,24 @@ def decision_boundary(
     study = Study.of(model, data, target, favorable, types, random_state)
     _check_axes(study, x, y, people)
     found, notes = graph_for(study, protected, graph, tiers, confounders)
-    sides, costly = study.sides[protected], study.scorer.costly
-    usual = sides.pool[[sides.starts[np.diff(sides.starts).argmax()]]]
-    side = int(sides.side(other_values(study, protected, usual, group))[0])
-    rows = take(study.rows, study.candidates)
-    eligible = (sides.side(rows[protected]) == side) & ~np.isnan(rows[x] + rows[y])
-    if not eligible.any():
-        raise DataError(f"Nobody in that group has both {x!r} and {y!r}. Choose other features.")
-    sample = Sample(study, study.candidates[eligible][:people])
-    swap = {protected: other_values(study, protected, sample.rows[protected], value)}
-    if not sides.halved and sides.side(swap[protected])[0] == side:
-        raise DataError(f"These people's {protected!r} already is {value!r}. Give another group or value.")
+    sample, side, swap = _choose(study, protected, group, value, (x, y), people)
     twin = twins_of(fit_scm(study, found, [protected]), sample, swap)[0]
     changes = {"": {}, "swap_": swap, "twin_": twin}
-
-    grids, axes, table = {}, {}, {}
+    scores = sample.score(list(changes.values()))
+    table = {f"{prefix}score": one for prefix, one in zip(changes, scores, strict=True)}
+    grids, axes = {}, {}
     for axis, name in (("x", x), ("y", y)):
-        column, places = study.columns[name], [one.get(name, sample.rows[name]) for one in changes.values()]
-        grids[name] = _grid(
-            column, study.rows[name], np.concatenate(places), _COSTLY_STEPS if costly else _STEPS
-        )
-        labels = [str(column.levels[int(code)]) for code in grids[name]] if column.levels else []
-        ticks = np.arange(len(labels)) if labels else grids[name]
-        axes[axis] = {"name": name, "grid": ticks.tolist(), "labels": labels}
-        for prefix, values in zip(changes, places, strict=True):
-            table[prefix + axis] = np.interp(values, grids[name], ticks) if labels else values
-    table |= dict(
-        zip([f"{prefix}score" for prefix in changes], sample.score(list(changes.values())), strict=True)
-    )
-    among = sample.at[: 5 if costly else None]
+        shown = {prefix + axis: one.get(name, sample.rows[name]) for prefix, one in changes.items()}
+        grids[name], axes[axis], places = _axis(study, name, shown)
+        table |= places
+    among = sample.at[: 5 if study.scorer.costly else None]
     surfaces = {"own": _surface(study, among, grids, {})}
     if protected not in grids:
         surfaces["swapped"] = _surface(study, among, grids, {protected: swap[protected][: len(among)]})
     return Boundary(
         attribute=protected,
-        group=sides.label(side),
-        value=sides.name(swap[protected][0]),
+        group=study.sides[protected].label(side),
+        value=study.sides[protected].name(swap[protected][0]),
         threshold=threshold if study.classifies else None,
         axes=axes,
         surfaces=surfaces,
@@ -176,6 +158,34 @@ def _check_axes(study: Study, x: str, y: str, people: int) -> None:
                 f"Column {column.name!r} cannot be an axis. Choose one of numbers, or of 2 to "
                 f"{_MOST_CATEGORIES} categories."
             )
+
+
+def _choose(
+    study: Study, protected: str, group: Any, value: Any, axes: tuple[str, str], people: int
+) -> tuple[Sample, int, Encoded]:
+    """The people to show, their group's number among the attribute's sides, and their swap."""
+    sides, (x, y) = study.sides[protected], axes
+    usual = sides.pool[[sides.starts[np.diff(sides.starts).argmax()]]]
+    side = int(sides.side(other_values(study, protected, usual, group))[0])
+    rows = take(study.rows, study.candidates)
+    eligible = (sides.side(rows[protected]) == side) & ~np.isnan(rows[x] + rows[y])
+    if not eligible.any():
+        raise DataError(f"Nobody in that group has both {x!r} and {y!r}. Choose other features.")
+    sample = Sample(study, study.candidates[eligible][:people])
+    swap = {protected: other_values(study, protected, sample.rows[protected], value)}
+    if not sides.halved and sides.side(swap[protected])[0] == side:
+        raise DataError(f"These people's {protected!r} already is {value!r}. Give another group or value.")
+    return sample, side, swap
+
+
+def _axis(study: Study, name: str, shown: Encoded) -> tuple[np.ndarray, dict[str, Any], Encoded]:
+    """A feature's grid in codes, its description, and the places on it of the values `shown`."""
+    column, steps = study.columns[name], _COSTLY_STEPS if study.scorer.costly else _STEPS
+    grid = _grid(column, study.rows[name], np.concatenate(list(shown.values())), steps)
+    labels = [str(column.levels[int(code)]) for code in grid] if column.levels else []
+    ticks = np.arange(len(labels)) if labels else grid
+    places = {key: np.interp(codes, grid, ticks) if labels else codes for key, codes in shown.items()}
+    return grid, {"name": name, "grid": ticks.tolist(), "labels": labels}, places
 
 
 def _grid(column: Column, values: np.ndarray, shown: np.ndarray, steps: int) -> np.ndarray:

@@ -107,7 +107,8 @@ class Causes:
     """The SCM, and the other SCMs that the data would have allowed.
 
     `halves` are its refits on random halves of the rows. `inclusive` keep the weak causes that selection
-    dropped: on all rows, and then on the first few of those halves. `rivals` follow the other plausible graphs.
+    dropped: on all rows, and then on the first few of those halves. `rivals` follow the other plausible
+    graphs.
     """
 
     main: Equations

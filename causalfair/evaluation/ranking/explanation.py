@@ -1,6 +1,5 @@
 """One person explained: their swap, their twins, and which features carry the difference."""
 
-import importlib.util
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -9,28 +8,24 @@ import numpy as np
 import pandas as pd
 
 from causalfair.data.columns import differs, plain
-from causalfair.data.inference import as_frame, as_names, require_columns
-from causalfair.errors import DataError, suggest
+from causalfair.data.inference import as_frame, require_columns
+from causalfair.errors import DataError
 from causalfair.evaluation.intervals import CONFIDENCE, Interval, upper_level
-from causalfair.evaluation.ranking import shapley
-from causalfair.evaluation.ranking.causes import Causes, Names, find_graph, twins_of
+from causalfair.evaluation.ranking.across import graph_for, other_values
+from causalfair.evaluation.ranking.attributions import attribute, choose_local_methods
+from causalfair.evaluation.ranking.causes import Causes, Names, twins_of
 from causalfair.evaluation.ranking.estimates import Measure, mean_of
 from causalfair.evaluation.ranking.impacts import Setup, score_interventions, with_scm_error
 from causalfair.evaluation.ranking.result import FORMAT, as_plain
 from causalfair.evaluation.ranking.study import Change, Sample, Study
-from causalfair.graph import CausalGraph, GraphLike
+from causalfair.graph import GraphLike
 from causalfair.models.inputs import cast_without_loss
-from causalfair.scm.model import decode, require_settable
-from causalfair.scm.noise import Noise
+from causalfair.scm.model import decode
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-LOCAL_METHODS = ("shap", "lime")
 _DRAWS, _COSTLY_DRAWS = 200, 10
-_NEIGHBOURS, _COSTLY_NEIGHBOURS = 5000, 300
-_SHAP_PERMUTATIONS = 10
-_TRIAL_ROWS = 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -158,7 +153,7 @@ def explain(
         raise DataError(f"draws must be at least 2, not {draws}.")
     data, place = _locate(as_frame(data), person, target)
     study = Study.of(model, data, target, favorable, types, random_state)
-    chosen, remarks = _choose_methods(methods, study.scorer.costly)
+    chosen, remarks = choose_local_methods(methods, study.scorer.costly)
     found, notes = graph_for(study, protected, graph, tiers, confounders)
     code = other_values(study, protected, study.rows[protected][[place]], value)[0]
     if not differs(np.array(code), study.rows[protected][place]):
@@ -171,12 +166,7 @@ def explain(
     change = with_scm_error(setup, mean, lambda twin: float(np.nanmean(twin)), scores).interval()
 
     twins = twins_of(causes.main, sample, swap)[0]
-    attributions = {"contribution": _contributions(sample, twins)}
-    if "shap" in chosen:
-        values = shapley.shap_values(study, sample.at[:1], study.inputs, _SHAP_PERMUTATIONS)[0]
-        attributions["shap"] = dict(zip(study.inputs, values.tolist(), strict=True))
-    if "lime" in chosen:
-        attributions["lime"] = _local_fit(study, place)
+    attributions = attribute(sample, twins, chosen)
     copies = data.take(sample.at).reset_index(drop=True).rename_axis("draw")
     frame = decode(
         copies[study.features], {n: v for n, v in twins.items() if n in study.sides}, study.columns
@@ -197,38 +187,10 @@ def explain(
     )
 
 
-def graph_for(
-    study: Study, protected: str, graph: Any, tiers: Any, confounders: Names
-) -> tuple[CausalGraph, list[str]]:
-    """The graph and its notes, for twins across one attribute."""
-    if not isinstance(protected, str):
-        raise DataError(f"Name one protected column, not {protected!r}.")
-    require_columns(study.data, [protected], "the protected attribute")
-    require_settable(study.columns[protected])
-    if not study.scorer.costly:
-        Sample(study, study.candidates[:_TRIAL_ROWS]).check_direction()
-    found, notes = find_graph(study, graph, tiers, protected, confounders)
-    found.require(protected)
-    return found, notes
-
-
-def other_values(study: Study, name: str, own: np.ndarray, value: Any = None) -> np.ndarray:
-    """`value` as a code for each row. Without it: the largest other group, or the other half's median."""
-    if value is not None:
-        return np.full(len(own), study.columns[name].encode_value(value))
-    sides = study.sides[name]
-    if len(sides.starts) < 3:
-        raise DataError(f"Column {name!r} has only one value. Two are needed to compare.")
-    largest, second = np.argsort(-np.diff(sides.starts), kind="stable")[:2]
-    middles = sides.pool[(sides.starts[:-1] + sides.starts[1:]) // 2]
-    codes = middles[np.where(sides.side(own) == largest, second, largest)]
-    return np.where(np.isinf(codes), np.nan, codes)
-
-
 def _locate(data: pd.DataFrame, person: Any, target: str | None) -> tuple[pd.DataFrame, int]:
     """The table with the person in it, and their row's number."""
     if not isinstance(person, pd.DataFrame | pd.Series | Mapping):
-        places = np.flatnonzero(data.index.isin([person])) if pd.api.types.is_hashable(person) else []
+        places = np.flatnonzero(data.index.isin([person]) if pd.api.types.is_hashable(person) else False)
         if len(places) != 1:
             raise DataError(
                 f"{len(places)} rows have the label {person!r} in the data's index. "
@@ -243,59 +205,6 @@ def _locate(data: pd.DataFrame, person: Any, target: str | None) -> tuple[pd.Dat
     require_columns(row, data.columns, "of the person")
     row = pd.DataFrame({name: cast_without_loss(row[name], data[name].dtype) for name in data})
     return pd.concat([data, row], ignore_index=True), len(data)
-
-
-def _choose_methods(methods: Names, costly: bool) -> tuple[list[str], list[str]]:
-    for name in as_names(methods):
-        if name not in LOCAL_METHODS:
-            raise DataError(f"There is no method {name!r}. {suggest(name, LOCAL_METHODS)}")
-    if methods is not None or costly:
-        return as_names(methods), []
-    if importlib.util.find_spec("shap") is None:
-        return ["lime"], ["For SHAP values too, run in your clone of causalfair: pip install '.[shap]'"]
-    return list(LOCAL_METHODS), []
-
-
-def _contributions(sample: Sample, twins: Change) -> dict[str, float]:
-    """Shapley shares of the change: each twin's new values come in one by one, in a random order and back."""
-    names = [name for name in sample.study.inputs if name in twins]
-    if not names:
-        return {}
-    forward = np.argsort(
-        np.argsort([sample.noise.of("order").of(n).uniform() for n in names], axis=0), axis=0
-    )
-    shares = []
-    for turns in (forward, len(names) - 1 - forward):
-        steps = [
-            {
-                name: np.where(turn < step, twins[name], sample.rows[name])
-                for name, turn in zip(names, turns, strict=True)
-            }
-            for step in range(len(names) + 1)
-        ]
-        shares.append(np.take_along_axis(np.diff(sample.score(steps), axis=0), turns, axis=0))
-    return dict(zip(names, np.nanmean(np.hstack(shares), axis=1).tolist(), strict=True))
-
-
-def _local_fit(study: Study, place: int) -> dict[str, float]:
-    """LIME's idea: what keeping each of the person's values adds, in a weighted linear fit to neighbours.
-
-    A neighbour takes a random part of its values from other people, and weighs more the fewer it takes.
-    """
-    count = _COSTLY_NEIGHBOURS if study.scorer.costly else _NEIGHBOURS
-    sample = Sample(study, np.full(count, place))
-    noise = Noise(study.seed, np.arange(count)).of("kept")
-    kept = np.column_stack([noise.of(name).uniform() < 0.5 for name in study.inputs])
-    change = {
-        name: np.where(keep, sample.rows[name], sample.borrowed(name, "neighbours"))
-        for name, keep in zip(study.inputs, kept.T, strict=True)
-    }
-    scores = sample.score([change])[0]
-    # The lime package's kernel, of width 0.75 √features; a row is weighed by its square root.
-    weights = np.exp(-(~kept).mean(axis=1) / 0.75**2 / 4) * ~np.isnan(scores)
-    design = np.column_stack([np.ones(count), kept]) * weights[:, None]
-    fit = np.linalg.lstsq(design, np.nan_to_num(scores - sample.scores) * weights, rcond=None)[0]
-    return dict(zip(study.inputs, fit[1:].tolist(), strict=True))
 
 
 def _table(

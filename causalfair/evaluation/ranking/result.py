@@ -180,7 +180,7 @@ class Ranking:
 
 
 def _flat(figures: Mapping[str, Any]) -> dict[str, Any]:
-    record = {}
+    record: dict[str, Any] = {}
     for name, figure in figures.items():
         if isinstance(figure, Interval):
             record |= {name: figure.value, f"{name}_low": figure.low, f"{name}_high": figure.high}
