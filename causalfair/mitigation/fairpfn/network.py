@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-from safetensors import safe_open
-from safetensors.torch import save_file
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -68,8 +68,6 @@ class Block(nn.Module):
         self.keys = nn.Linear(width, 2 * size.keys)
         self.write = nn.Linear(4, width, bias=False)
         self.gain = nn.Parameter(torch.ones(()))
-        self.worlds: Tensor
-        self.register_buffer("worlds", torch.tensor([[-0.5], [0.5]]), persistent=False)
 
     def forward(self, cells: Tensor, odds: Tensor, source: Context | Memory) -> tuple[Tensor, Tensor, Memory]:
         columns = source.columns if isinstance(source, Memory) else self._read_columns(cells, odds, source)
@@ -117,7 +115,7 @@ class Block(nn.Module):
         level = cells.new_tensor([3.0, 0.0]).expand(*cells.shape[:2], 2)
         shared = torch.cat([shared.flatten(2), level], dim=-1)
         contrast = torch.cat([contrast.flatten(2), level.flip(-1)], dim=-1)
-        return shared[:, :, None] + self.worlds * contrast[:, :, None]
+        return shared[:, :, None] + cells.new_tensor([[-0.5], [0.5]]) * contrast[:, :, None]
 
 
 def _attend_across_rows(keys: Tensor, odds: Tensor, context: Context) -> tuple[Tensor, Tensor]:
@@ -164,18 +162,32 @@ class Network(nn.Module):
         return [*stages, odds + self.head(torch.cat([cells.mean(2), odds / 2], dim=-1))], memories
 
 
-def save_network(network: Network, path: Path, training: dict[str, Any]) -> None:
-    record = {"format": FORMAT, "size": asdict(network.size), "training": training}
+def write_tensors(path: Path, what: str, record: dict[str, Any], tensors: dict[str, Tensor]) -> None:
     with replacing(path) as scratch:
-        save_file(network.state_dict(), scratch, metadata={"causalfair": json.dumps(record)})
+        scratch.write_bytes(save(tensors, {what: json.dumps({"format": FORMAT, **record})}))
+
+
+def read_tensors(path: Path, what: str) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    """The record and the tensors in a file that `write_tensors` wrote."""
+    cure = "Use a file that the training command wrote."
+    try:
+        with safe_open(path, framework="pt") as stored:
+            record = json.loads((stored.metadata() or {}).get(what, "{}"))
+            tensors = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
+    except (OSError, SafetensorError) as error:
+        raise ModelError(f"Cannot read {path} ({error}). {cure}") from error
+    if record.get("format") != FORMAT:
+        raise ModelError(f"{path} holds no FairPFN {what} of format {FORMAT}. {cure}")
+    return record, tensors
+
+
+def save_network(network: Network, path: Path, training: dict[str, Any]) -> None:
+    write_tensors(path, "weights", {"size": asdict(network.size), "training": training}, network.state_dict())
 
 
 def load_network(path: Path) -> Network:
-    with safe_open(path, framework="pt") as stored:
-        record = json.loads((stored.metadata() or {}).get("causalfair", "{}"))
-        if record.get("format") != FORMAT:
-            raise ModelError(f"{path} does not hold FairPFN weights of format {FORMAT}. Train them again.")
-        with torch.random.fork_rng(devices=[]):  # leave the caller's random numbers alone
-            network = Network(Size(**record["size"]))
-        network.load_state_dict({name: stored.get_tensor(name) for name in stored.keys()})  # noqa: SIM118
+    record, tensors = read_tensors(path, "weights")
+    with torch.device("meta"):  # draws no initial weights, so the caller's random numbers are left alone
+        network = Network(Size(**record["size"]))
+    network.load_state_dict(tensors, assign=True)
     return network.eval()

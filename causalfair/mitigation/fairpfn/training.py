@@ -9,17 +9,21 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 import torch
 import typer
-from safetensors import safe_open
-from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy, binary_cross_entropy_with_logits
 
 from causalfair.errors import CausalFairError, ModelError
-from causalfair.files import replacing
 from causalfair.mitigation.fairpfn import prior
 from causalfair.mitigation.fairpfn.channels import Channels
 from causalfair.mitigation.fairpfn.contexts import MOST_COLUMNS, SHORTEST_CONTEXT, longest_context
-from causalfair.mitigation.fairpfn.network import FORMAT, Context, Network, Size, save_network
+from causalfair.mitigation.fairpfn.network import (
+    Context,
+    Network,
+    Size,
+    read_tensors,
+    save_network,
+    write_tensors,
+)
 
 _QUERIES = 48
 _CELLS_IN_BATCH = 4000
@@ -94,7 +98,7 @@ class Run:
             self.network = Network(size).to(device)
         self.optimizer = torch.optim.AdamW(self.network.parameters(), betas=(0.9, 0.98), fused=True)
         self.device = device
-        self.settings = {"format": FORMAT, "seed": seed, "size": asdict(size)}
+        self.settings = {"seed": seed, "size": asdict(size)}
         self.progress: dict[str, Any] = {"steps": 0, "tables": 0, "cpu_seconds": 0.0}
 
     def step(self, last_step: int) -> None:
@@ -117,16 +121,15 @@ class Run:
         tensors = {f"network/{name}": tensor for name, tensor in self.network.state_dict().items()}
         for index, moments in self.optimizer.state_dict()["state"].items():
             tensors |= {f"{index}/{name}": tensor for name, tensor in moments.items()}
-        with replacing(path) as scratch:
-            save_file(tensors, scratch, {"run": json.dumps([self.settings, self.progress])})
+        write_tensors(path, "checkpoint", {"settings": self.settings, "progress": self.progress}, tensors)
 
     def resume(self, path: Path) -> None:
-        with safe_open(path, framework="pt") as stored:
-            settings, self.progress = json.loads(stored.metadata()["run"])
+        record, tensors = read_tensors(path, "checkpoint")
+        settings, self.progress = record["settings"], record["progress"]
         if settings != self.settings:
             raise ModelError(f"{path} is from a run with {settings}. Repeat those, or name another folder.")
         parts: dict[str, dict[str, Tensor]] = {}
-        for key, tensor in load_file(path).items():
+        for key, tensor in tensors.items():
             owner, name = key.split("/")
             parts.setdefault(owner, {})[name] = tensor
         self.network.load_state_dict(parts.pop("network"))
