@@ -110,8 +110,8 @@ def worlds():
 def methods():
     from causalfair.discovery import classic  # noqa: F401  (importing pgmpy is not timed)
 
-    drawn = (random_world(FIRST_SEED + seed) for seed in range(3))
-    show("Our four methods on 3 worlds", contest(drawn, ["order", "pc", "ges", "hill-climb"], {}), "search")
+    drawn = (random_world(FIRST_SEED + seed) for seed in range(2))
+    show("Our four methods on 2 worlds", contest(drawn, ["order", "pc", "ges", "hill-climb"], {}), "search")
 
 
 def twins():

@@ -261,7 +261,9 @@ def _falsify(
             n_jobs=1,
         )
     share = result.summary[FalsifyConst.VALIDATE_LMC][FalsifyConst.P_VALUE]
-    return Falsification(bool(result.falsified), bool(result.falsifiable), float(share))
+    # At exactly the level, dowhy calls a graph falsifiable yet never falsifies it.
+    informative = result.summary[FalsifyConst.VALIDATE_TPA][FalsifyConst.P_VALUE] < level
+    return Falsification(bool(result.falsified), bool(informative), float(share))
 
 
 @contextmanager

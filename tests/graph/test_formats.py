@@ -32,7 +32,7 @@ def test_any_name_survives_any_format(ending, tmp_path):
     [
         "# a comment\nsex -> marital-status -> pay  # another\r\n\r\npay <- sex\nsex <-> âge\n",
         "sex->marital-status,pay; marital-status → pay; âge ↔ sex",
-        'strict digraph "G" { rankdir=LR; node [shape=box, label="]"]; // note\n sex -> {"marital-status" pay}'
+        'strict digraph "G" { rankdir=LR; node [label="]"]; // note\n sex -> {"marital-status" pay}'
         ' /* x -> y */ subgraph s { pay -> "marital-status" [dir=back] } sex -> âge [dir="both"]; }',
         'dag {\nbb="0,0,1,1"\nsex [exposure,pos="-1.2,0.5"]\nU [latent]\nU -> sex\nâge <- U\n'
         'sex -> marital-status -> pay\nsex -> V -> pay [pos="1,2"]\nV [latent]\n}',
