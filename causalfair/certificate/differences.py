@@ -21,6 +21,7 @@ _SCORES = {
     "swaps": "their swaps",
     "others": "the rows behind the intervals and the mediators' shares",
 }
+_METHODS = {"scm": "twin", "swap": "swap"}
 #: A figure and how far noise can move it.
 _Figure = tuple[Interval, float]
 
@@ -30,7 +31,9 @@ def in_data(stored: Mapping[str, Any], data: pd.DataFrame) -> Iterator[str]:
     if missing := [name for name in columns if name not in data]:
         yield f"The data lack the column {listed(missing)}."
     if extra := [name for name in data.columns if name not in columns]:
-        yield f"The certified data had no column {listed(extra)}."
+        yield (
+            f"The certified data had no column {listed(extra)}. If the audit left it out, do so too (--drop)."
+        )
     if len(data) != stored["rows"]:
         yield f"The data have {len(data):,} rows, and the certified data had {stored['rows']:,}."
     elif changed := [n for n, column in columns.items() if n in data and not column_matches(column, data[n])]:
@@ -63,7 +66,7 @@ def _figures(result: AuditResult, findings: list[Finding]) -> dict[str, _Figure]
     facts, figures = result.facts, {}
     in_scores = 2 * facts["fingerprints"]["scores"]["resolution"] + 1e-6 * facts["outcome"]["unit"]
     for effect in result.effects:
-        who = f"{effect.group} against {effect.reference} ({effect.attribute}) by {effect.method}"
+        who = f"{effect.group} against {effect.reference} ({effect.attribute}) by {_METHODS[effect.method]}"
         for over, each in (("pooled", effect.pooled), ("own group", effect.own_group)):
             for name, estimate in each.items():
                 noise = 2 / max(estimate.people, 1) if name == "flip_rate" else in_scores

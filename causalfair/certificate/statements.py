@@ -69,7 +69,7 @@ def reasons(verdict: str, findings: Sequence[Finding], obstacles: Sequence[Obsta
 def rows_needed(verdict: str, findings: Sequence[Finding], rows: int) -> int | None:
     """About how many rows like these would settle an open verdict, if more rows are all that it takes."""
     doubts = [finding for finding in findings if finding.verdict == INCONCLUSIVE]
-    if verdict != INCONCLUSIVE or not doubts:
+    if verdict != INCONCLUSIVE or not doubts or any(finding.doubt == "confounders" for finding in doubts):
         return None
     # One violation settles it, whereas a pass takes every figure.
     to_fail = [f.growth for f in doubts if f.doubt == "chance" and f.looks_outside and f.growth]

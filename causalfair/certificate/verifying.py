@@ -27,6 +27,7 @@ from causalfair.certificate.document import (
     read_content,
     signed_bytes,
 )
+from causalfair.certificate.restoring import as_certified
 from causalfair.data.inference import as_frame
 from causalfair.errors import CausalFairError, DataError, ModelError
 from causalfair.files import PathLike, read_json
@@ -227,8 +228,7 @@ def _against(
         yield from (Check(name, SKIPPED, ("This takes the data and the model.",)) for name in _CHECKS[-2:])
         return
     with showing_progress():
-        ordered = data[[column["name"] for column in prints["data"]["columns"]]]
-        yield from _recomputed(certificate, ordered, model, scores, n_jobs)
+        yield from _recomputed(certificate, data, model, scores, n_jobs)
 
 
 def _recomputed(
@@ -237,7 +237,8 @@ def _recomputed(
     """The audit's own steps, with the stored graph and SCM in place of discovery and fitting."""
     if certificate.scm is None:
         raise DataError("The figures are computed from the stored SCM. Put its .scm.json file beside it.")
-    stated = certificate.audit
+    stated, scm = certificate.audit, SCM.from_dict(certificate.scm)
+    data = as_certified(data, stated.facts["fingerprints"]["data"], scm)
     settings, origin = Settings(**stated.facts["settings"]), Origin(len(data))
     outcome = resolve_outcome(data, settings.target, stated.facts["outcome"]["favorable"], model)
     if stated.facts["model"]["reference_model"]:
@@ -252,7 +253,7 @@ def _recomputed(
         settings,
         stated.graph,
         lambda names: columns_in_use(scorer, data, names, settings),
-        scm=SCM.from_dict(certificate.scm),
+        scm=scm,
         n_jobs=n_jobs,
     )
     plan = plan_rows(study, refit(study, n_jobs), settings.max_rows, n_jobs)

@@ -123,6 +123,10 @@ def verification_view(verification: Verification) -> View:
     if verification.ok:
         extent = f" (not checked: {', '.join(skipped)})" if skipped else ""
         opening = f"Verified{extent}. The certificate's verdict is: {verification.verdict}."
+        if {"signature", "figures"} <= set(skipped):
+            opening = (
+                "The data match. Without the signer's public key or the model, the verdict was not checked."
+            )
     rows = []
     for check in verification.checks:
         details = list(check.details[:_MOST_DETAILS])

@@ -106,7 +106,7 @@ def _finding(result: AuditResult) -> dict[str, Any]:
             f"test does, shows {swap.mae.value:{spec}} and {swap.flip_rate.value:.1%}."
         )
     if (count := len(result.effects) // 2) > 1:
-        details.append(f"Of the {count} comparisons, this one has the largest sure effect.")
+        details.append(f"Of the {count} comparisons, this one has the clearest effect.")
     details.append("No policy has been applied, so this is not a verdict. “causalfair certify” gives one.")
     doubtful = not _trusted(result, twin) or result.facts["assumed_confounders"] is not None
     label = "Provisional finding" if doubtful or result.facts["contradictions"] else "Finding"
@@ -116,6 +116,7 @@ def _finding(result: AuditResult) -> dict[str, Any]:
 def _main_effect(result: AuditResult) -> Effect:
     def sureness(effect: Effect) -> tuple[bool, float, float]:
         least = max(effect.mae.low, effect.tce.low, -effect.tce.high)
+        least *= 0.8 if " × " in effect.attribute else 1  # an intersection leads only if it clearly adds
         return _trusted(result, effect), least, 0.0 if math.isnan(effect.mae.value) else effect.mae.value
 
     return max((effect for effect in result.effects if effect.method == "scm"), key=sureness)

@@ -125,6 +125,10 @@ def carriers(result: AuditResult) -> Section:
             drawn = effect_plots.plot_split(split, page_axes(*effect_plots.split_size(split)))
             parts += [heading(f"{split['attribute']}: {split['group']} against {split['reference']}")]
             parts += [picture(drawn, "The total causal effect and its parts."), _split_table(result, split)]
+            if roles["moved"] and not split["mediators"]:
+                parts += [
+                    "The rest runs through other features. To save calls to the model, it was not split."
+                ]
         if roles["allowed_paths"] and roles["attribute"] in result.facts["settings"]["protected"]:
             parts += [f"These paths from {roles['attribute']} are accepted, and left out of the figures:"]
             parts += [bullets([" → ".join(path) for path in roles["allowed_paths"]])]

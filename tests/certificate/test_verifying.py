@@ -132,6 +132,21 @@ def test_the_same_table_in_another_format_verifies(certificate, suffix, tmp_path
     assert check(certificate, cf.read_table(tmp_path / f"table.{suffix}")).problems == []
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_point_mass_survives_a_file_that_cuts_its_digits(dtype, tmp_path):
+    rng = np.random.default_rng(0)
+    group = rng.integers(2, size=200)
+    share = np.where(rng.random(200) < 0.5, 0.1, rng.random(200)) + 0.2 * group
+    data = pd.DataFrame({"group": group, "share": share.astype(dtype)})
+
+    def model(rows):
+        return rows["share"].astype(float) / 2
+
+    certificate = cf.certify(cf.audit(model, data, "group", graph=[("group", "share")], draws=1))
+    data.to_csv(tmp_path / "table.csv", float_format="%.9g" if dtype == "float32" else "%.15g", index=False)
+    assert check(certificate, pd.read_csv(tmp_path / "table.csv"), model).problems == []
+
+
 def test_float32_noise_verifies(certificate):
     assert check(certificate, model=lambda rows: WORLD.score(rows).astype(np.float32)).problems == []
 
