@@ -69,7 +69,7 @@ class World:
         data = data.assign(random=rng.normal(size=PEOPLE), constant=1, many=many)
         return data.assign(y=(rng.random(PEOPLE) < self.model(data)).astype(int))
 
-    def totals(self, rng: np.random.Generator, n: int = 40_000) -> pd.Series:
+    def totals(self, rng: np.random.Generator, n: int = 100_000) -> pd.Series:
         """The true mean Hellinger distance, when a value gives way to one from the other half."""
         noise = rng.normal(size=(n, 8))
         own, totals = self.solve(noise, {}), {}

@@ -14,14 +14,15 @@ from causalfair.scm.noise import Noise
 
 LOCAL_METHODS = ("shap", "lime")
 _NEIGHBOURS, _COSTLY_NEIGHBOURS = 5000, 300
-_SHAP_PERMUTATIONS = 10
+_SHAP_PERMUTATIONS, _SHAP_BACKGROUND = 5, 1000
 
 
 def attribute(sample: Sample, twins: Change, methods: Collection[str]) -> dict[str, dict[str, float]]:
     """Each method's figures by feature, for the one person whom `sample` repeats."""
     study, found = sample.study, {"contribution": _contributions(sample, twins)}
     if "shap" in methods:
-        values = shapley.shap_values(study, sample.at[:1], study.inputs, _SHAP_PERMUTATIONS)[0]
+        background = shapley.background_of(study, _SHAP_BACKGROUND)
+        values = shapley.shap_values(study, sample.at[:1], study.inputs, _SHAP_PERMUTATIONS, background)[0]
         found["shap"] = dict(zip(study.inputs, values.tolist(), strict=True))
     if "lime" in methods:
         found["lime"] = _local_fit(study, sample.at[0])

@@ -31,8 +31,11 @@ class Estimate:
         return Interval(self.value, float(np.maximum(low, least)), float(np.minimum(high, most)))
 
 
-def mean_of(values: np.ndarray, person: np.ndarray, confidence: float) -> Estimate:
-    """The mean of the values that are not NaN. Rows of one person count as one for its error."""
+def mean_of(values: np.ndarray, person: np.ndarray, confidence: float, donors: float = math.inf) -> Estimate:
+    """The mean of the values that are not NaN. Rows of one person count as one for its error.
+
+    `donors` counts the people from whom new values were drawn, who are only a sample too.
+    """
     known = ~np.isnan(values)
     values, person = values[known], person[: len(known)][known]
     people = np.count_nonzero(np.bincount(person))
@@ -40,6 +43,8 @@ def mean_of(values: np.ndarray, person: np.ndarray, confidence: float) -> Estima
         return Estimate(float(values.mean()) if people else math.nan, math.inf)
     sums = np.bincount(person, values - values.mean())
     error = math.sqrt(sums @ sums * people / (people - 1)) / len(values)
+    # As in a U-statistic: a person may count as much by giving a value as by getting one, and the two add up.
+    error = math.sqrt(error**2 + 1.5 * values.var() / donors)
     return Estimate(float(values.mean()), float(stdtrit(people - 1, upper_level(confidence))) * error)
 
 
@@ -91,13 +96,17 @@ class Measure:
         distances, weights = divergences.paired(self.name, *pair), np.array(counts)
         return weights @ np.nan_to_num(distances) / np.maximum(weights @ ~np.isnan(distances), 1)
 
-    def estimate(self, pairs: Sequence[Pair], person: np.ndarray, confidence: float, seed: int) -> Estimate:
+    def estimate(
+        self, pairs: Sequence[Pair], person: np.ndarray, confidence: float, seed: int, donors: float
+    ) -> Estimate:
         """The sum of the divergences of `pairs`."""
         pairs = [pair for pair in pairs if not np.array_equal(*pair)]
         if not pairs:
             return Estimate(0.0)
         if self.paired:
-            return mean_of(np.sum([divergences.paired(self.name, *p) for p in pairs], 0), person, confidence)
+            return mean_of(
+                np.sum([divergences.paired(self.name, *p) for p in pairs], 0), person, confidence, donors
+            )
         person = person[: len(pairs[0][0])]
         counts = list(resamples(person, seed))
         spread = np.sum([self.resampled(pair, counts) for pair in pairs], axis=0).std(ddof=1)

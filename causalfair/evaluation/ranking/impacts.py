@@ -30,6 +30,7 @@ class Setup:
     checked: int
     confidence: float
     threshold: float
+    donors: float = math.inf
 
     @property
     def turn(self) -> np.ndarray:
@@ -48,10 +49,12 @@ class Setup:
         return {name: np.where(chosen, values, sample.rows[name]) for name, values in drawn.items()}
 
     def divergence(self, pairs: Sequence[Pair]) -> Estimate:
-        return self.measure.estimate(pairs, self.sample.person, self.confidence, self.sample.study.seed)
+        return self.measure.estimate(
+            pairs, self.sample.person, self.confidence, self.sample.study.seed, self.donors
+        )
 
     def mean(self, values: np.ndarray) -> Estimate:
-        return mean_of(values, self.sample.person, self.confidence)
+        return mean_of(values, self.sample.person, self.confidence, self.donors)
 
     @property
     def loss(self) -> Loss | None:
@@ -91,6 +94,8 @@ def impacts(setup: Setup, name: str, values: np.ndarray, scores: Scores) -> dict
     """One feature's figures."""
     sample, measure = setup.sample, setup.measure
     own, sides = sample.scores, sample.study.sides[name]
+    if sides.column.kind == "binary":  # whoever gives the other value, it is the same
+        setup = replace(setup, donors=math.inf)
     most = math.inf if measure.name == "wasserstein" and not sample.study.classifies else 1.0
     direct = setup.divergence([(own, scores.swap)]).interval(0, most)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from causalfair.data.columns import Encoded
 from causalfair.data.inference import as_names
-from causalfair.errors import DataError, import_extra, suggest
+from causalfair.errors import DataError, suggest
 from causalfair.evaluation.ranking import internals, removal, shapley
 from causalfair.evaluation.ranking.causes import Causes, twins_of
 from causalfair.evaluation.ranking.estimates import Estimate
@@ -33,7 +33,7 @@ def choose_methods(methods: str | Iterable[str] | None, target: str | None) -> l
         raise DataError("Retraining needs the outcomes. Name them with target= (--target).")
     chosen = [name for name in METHODS if name in names or "all" in names]
     if "shap" in chosen:
-        import_extra("shap", "shap")
+        shapley.import_shap()
     return [name for name in chosen if name != "retrain" or target is not None]
 
 
@@ -96,15 +96,19 @@ class Methods:
     def _shap(self) -> None:
         sample = self.setup.sample
         count = min(_SHAP_PEOPLE, len(np.unique(sample.at)))
-        values = shapley.shap_values(sample.study, sample.at[:count], self._read, _SHAP_PERMUTATIONS)
+        background = shapley.background_of(sample.study)
+        values = shapley.shap_values(
+            sample.study, sample.at[:count], self._read, _SHAP_PERMUTATIONS, background
+        )
+        setup = replace(self.setup, donors=len(background))
         # A rare value may be missing from so few people, so a feature that is read is never surely at 0.
         unmet = 3 / count * float(np.nanmax(np.abs(values), initial=0))
         sizes = {
-            name: self.setup.mean(np.abs(one)) if one.any() else Estimate(0.0, unmet)
+            name: setup.mean(np.abs(one)) if one.any() else Estimate(0.0, unmet)
             for name, one in zip(self._read, values.T, strict=True)
         }
         self._add("shap", {name: sizes.get(name, Estimate(0.0)).interval(0) for name in self.figures})
-        self.details["shap"] = {"people": count, "background": len(shapley.background_of(sample.study))}
+        self.details["shap"] = {"people": count, "background": len(background)}
 
     def _retrain(self) -> None:
         twins = dict(zip(self.swaps, twins_of(self.causes.main, self.setup.sample, self.swaps), strict=True))

@@ -115,7 +115,7 @@ def rank_features(
     mediators = double_swaps.find_mediators(study.features, found, stated)
     sample, checked = _draw_sample(study, rows, found, mediators, chosen)
     sample.check_direction()
-    setup = Setup(sample, measure, swap_ratio, distortion, checked, confidence, threshold)
+    setup = Setup(sample, measure, swap_ratio, distortion, checked, confidence, threshold, len(study.data))
 
     causes, swaps = Causes.fit(study, found, n_jobs=n_jobs), setup.swaps()
     scores = score_interventions(setup, causes, swaps)

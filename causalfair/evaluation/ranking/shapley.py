@@ -1,7 +1,9 @@
 """SHAP values by original column, from the shap library, for any model and any kind of column."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from types import ModuleType
 
 import numpy as np
 
@@ -13,11 +15,17 @@ MOST_EXACT = 8
 _BACKGROUND, _WHOLE_TABLE, _COSTLY_BACKGROUND = 50, 100, 5
 
 
-def background_of(study: Study) -> np.ndarray:
+def import_shap() -> ModuleType:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # in a notebook it asks for widgets, for a bar that is never shown
+        return import_extra("shap", "shap")
+
+
+def background_of(study: Study, size: int = _BACKGROUND) -> np.ndarray:
     """The people whom values are measured against."""
     if study.scorer.costly:
         return study.shuffled[:_COSTLY_BACKGROUND]
-    return study.shuffled if len(study.data) <= _WHOLE_TABLE else study.shuffled[-_BACKGROUND:]
+    return study.shuffled if len(study.data) <= _WHOLE_TABLE else study.shuffled[-size:]
 
 
 def evaluations(features: int, permutations: int) -> int:
@@ -25,12 +33,13 @@ def evaluations(features: int, permutations: int) -> int:
     return 2**features if features <= MOST_EXACT else permutations * (2 * features + 1)
 
 
-def shap_values(study: Study, at: np.ndarray, names: Sequence[str], permutations: int) -> np.ndarray:
+def shap_values(
+    study: Study, at: np.ndarray, names: Sequence[str], permutations: int, background: np.ndarray
+) -> np.ndarray:
     """The values of the features in `names`, which are all that the model reads, for the rows in `at`."""
-    shap = import_extra("shap", "shap")
+    shap = import_shap()
     if not names:
         return np.empty((len(at), 0))
-    background = background_of(study)
     pool = np.r_[background, at]
 
     # The library handles numbers and compares them loosely, so each cell is the place of a row to copy from.

@@ -98,6 +98,15 @@ def test_the_total_is_less_sure_than_the_rows_alone_say(chain):
     assert 2 * error < a["total_high"] - a["total_low"] < 20 * error
 
 
+def test_the_interval_counts_that_new_values_come_from_a_sample_too():
+    def covers(seed):
+        data = pd.DataFrame({"x": np.random.default_rng(seed).normal(size=50)})
+        found = cf.rank_features(lambda rows: 2 * rows["x"], data, graph=cf.CausalGraph(), random_state=seed)
+        return found.figures["x"]["direct"].low < 2 * HALVES_APART < found.figures["x"]["direct"].high
+
+    assert sum(map(covers, range(40))) >= 35
+
+
 def test_the_order_follows_the_true_total_effects():
     rng, count = np.random.default_rng(3), 9
     weights = np.triu(rng.uniform(-1, 1, (count, count)) * (rng.random((count, count)) < 0.4), 1)
