@@ -21,9 +21,7 @@ def cases() -> None:
     run = cf.benchmark(cases=CASES, methods=[*QUICK_METHODS, "FairClassifier"], n_jobs=1)
     print(run, "\n\nSets of 1,000 rows or more:", run.summary(least_rows=1000).round(4).to_string(), sep="\n")
     spreads = run.to_frame().query("method == 'FairClassifier'")["spread"]
-    print(
-        f"Each set's own spread: mean {spreads.mean():.4f}, root mean square {np.sqrt((spreads**2).mean()):.4f}"
-    )
+    print(f"Each set's own spread: mean {spreads.mean():.4f}, RMS {np.sqrt((spreads**2).mean()):.4f}")
 
 
 def real() -> None:
@@ -50,18 +48,19 @@ def kusner() -> None:
 
 def adult() -> None:
     """Choose on the publisher's training rows, certify on its test rows, and time the predictions."""
-    train, test = (cf.datasets.load("adult", part=part) for part in ("train", "test"))
-    roles = {"protected": "sex", "target": "income", "graph": train.graph, "n_jobs": 1}
-    found = cf.mitigate(train.data, remedies=["twins", "invariant", "invariant-unaware"], **roles)
+    dataset = cf.datasets.load("adult")
+    train, test = dataset.data[:32_561], dataset.data[32_561:]
+    roles = {"protected": "sex", "target": "income", "graph": dataset.graph, "n_jobs": 1}
+    found = cf.mitigate(train, remedies=["twins", "invariant", "invariant-unaware"], **roles)
     print(found)
     for name in dict.fromkeys([found.chosen, "invariant"]):
-        result = cf.audit(found.models[name], test.data, **roles)
+        result = cf.audit(found.models[name], test, **roles)
         print(
             f"{name}, on the test rows: {cf.certify(result, tolerance=0.05).verdict}; "
             f"1-AUC {result.performance['one_minus_auc']}, TCE {result.effect().tce}, "
             f"MAE {result.effect().mae}, flips {result.effect().flip_rate}"
         )
-    many = test.data.sample(100_000, replace=True, random_state=0)
+    many = test.sample(100_000, replace=True, random_state=0)
     for name in ("none", "invariant", "invariant-unaware", "twins"):
         one, all_rows = _seconds(found.models[name], many[:1], 20), _seconds(found.models[name], many, 1)
         print(f"{name}: one row {1000 * one:.1f} ms, 100,000 rows {all_rows:.2f} s")

@@ -102,3 +102,8 @@ class Mitigation:
         from causalfair.report.remedy_views import remedies_view
 
         return remedies_view(self.record).html()
+
+
+def seems_within(remedy: Mapping[str, Any], tolerance: float) -> bool:
+    """Whether the estimate of the MAE, which that of |TCE| cannot exceed, is within the tolerance."""
+    return remedy["mae"]["value"] is not None and remedy["mae"]["value"] <= tolerance * remedy["unit"]

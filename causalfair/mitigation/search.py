@@ -18,7 +18,7 @@ from causalfair.mitigation.estimators import FairClassifier, FairRegressor
 from causalfair.mitigation.judging import Judge
 from causalfair.mitigation.pareto import on_front
 from causalfair.mitigation.remedies import NO_REMEDY, REMEDIES
-from causalfair.mitigation.result import Mitigation
+from causalfair.mitigation.result import Mitigation, seems_within
 from causalfair.mitigation.training import Training
 from causalfair.models import Outcome, as_scorer, resolve_outcome
 from causalfair.scm.noise import as_seed
@@ -53,7 +53,7 @@ def mitigate(
     """Train each remedy on half of the rows, and audit it on the others with an SCM fitted to those alone.
 
     The chosen remedy is the most accurate one that is certified or, if none is, whose |TCE| and MAE are
-    bounded within the tolerance.
+    bounded, or at least estimated, within the tolerance. One that is no better than chance comes last.
 
     Parameters
     ----------
@@ -126,7 +126,7 @@ def mitigate(
         "seed": seed,
         "notes": [*judge.plan.study.graph.remarks(), *notes],
         "remedies": _with_fronts(trials.records),
-        "chosen": _choose(trials.records, use_attribute),
+        "chosen": _choose(trials.records, use_attribute, outcome, tolerance),
     }
     return Mitigation(record, trials.models, trials.audits)
 
@@ -247,12 +247,18 @@ def _with_fronts(records: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return [record | {"on_front": {"tce": tce, "mae": mae}} for record, tce, mae in flags]
 
 
-def _choose(records: list[dict[str, Any]], use_attribute: bool) -> str:
-    """The least error among the certified, or else those within the tolerance; failing that, the nearest."""
+def _choose(records: list[dict[str, Any]], use_attribute: bool, outcome: Outcome, tolerance: float) -> str:
+    """The least error among the remedies with the best evidence; if none seems fair enough, the nearest."""
     eligible = [record for record in records if use_attribute or not record["needs_attribute"]]
     if not eligible:
         raise DataError("Every remedy tried needs the attribute. Also try 'invariant-unaware'.")
-    certified = [record for record in eligible if record["verdict"] == CERTIFIED]
-    return min(certified or eligible, key=lambda each: (max(_reach(each), 1), each["error"]["value"] or 0))[
-        "name"
-    ]
+    # A constant passes every audit, and is of no use.
+    useful = [r for r in eligible if outcome.task == "regression" or (r["error"]["high"] or 0) < 0.5]
+    for candidates in (
+        [record for record in useful if record["verdict"] == CERTIFIED],
+        [record for record in useful if _reach(record) <= 1],
+        [record for record in useful if seems_within(record, tolerance)],
+    ):
+        if candidates:
+            return min(candidates, key=lambda record: record["error"]["value"] or 0)["name"]
+    return min(eligible, key=_reach)["name"]

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from causalfair.mitigation.result import seems_within
 from causalfair.report.pareto import Point, axis_label, draw_points, legend_beside
 from causalfair.report.style import GREEN, new_axes, styled
 from causalfair.report.views import View
@@ -84,8 +85,8 @@ def _caveats(chosen: Record, record: Record) -> list[str]:
         remedy
         for remedy in record["remedies"]
         if not _within(remedy)
-        and remedy["mae"]["value"] is not None
-        and remedy["mae"]["value"] <= record["tolerance"] * remedy["unit"]
+        and seems_within(remedy, record["tolerance"])
+        and (record["use_attribute"] or not remedy["needs_attribute"])
         and (remedy["error"]["high"] or 0) < (chosen["error"]["value"] or 0)
     ]
     if promising:

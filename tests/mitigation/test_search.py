@@ -52,6 +52,20 @@ def test_the_record_is_plain_and_shows_without_the_models(found, tmp_path):
         found.choose("twin")
 
 
+def test_a_constant_is_not_chosen_over_a_model_that_seems_fair():
+    world = cf.datasets.make_world("linear", 400)
+    found = cf.mitigate(
+        world.data,
+        "attribute",
+        "y",
+        graph=world.graph,
+        remedies=["non-descendants", "invariant"],
+        tolerance=0.08,
+    )
+    assert found.to_frame().loc["non-descendants", "one_minus_auc"] == 0.5
+    assert found.chosen.startswith("invariant")
+
+
 def test_a_regression_with_gaps_and_an_identifier(world):
     data = world.data[:600].assign(customer_id=range(600), y=lambda d: (d["x1"] + d["z1"]).mask(d.index < 5))
     found = cf.mitigate(
