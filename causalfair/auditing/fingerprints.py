@@ -39,7 +39,7 @@ def sketch(numbers: np.ndarray, width: float, block: int, bits: int) -> dict[str
     gaps = np.diff(places, append=places[:, :1] + 1)
     middles = np.take_along_axis(places + gaps / 2, gaps.argmax(axis=1, keepdims=True), axis=1)
     shifts = np.rint(middles * 2**bits).astype(np.int32) % 2**bits
-    packed = base64.b64encode(np.packbits(shifts >> np.arange(bits) & 1)).decode()
+    packed = base64.b64encode(np.packbits(shifts >> np.arange(bits) & 1).tobytes()).decode()
     grid = {"count": len(numbers), "width": width, "block": block, "bits": bits, "shifts": packed}
     return {"sha256": _hash_on(grid, numbers), **grid}
 

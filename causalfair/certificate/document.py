@@ -227,7 +227,7 @@ def judge(result: AuditResult, policy: Policy) -> dict[str, Any]:
         "summary": statements.summary(verdict, result, policy, findings),
         "reasons": statements.reasons(verdict, findings, obstacles),
         "rows_needed": statements.rows_needed(verdict, findings, result.facts["rows"]["used"]),
-        "under_every_scm": any(finding.basis in ("doubly_robust", "wasserstein") for finding in findings),
+        "under_every_scm": any(finding.holds_without_twins for finding in findings),
         "verdicts": {
             name: joint_verdict([f for f in findings if f.attribute == name]) for name in attributes
         },

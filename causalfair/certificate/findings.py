@@ -69,6 +69,10 @@ class Finding:
         return Interval(self.value, self.low, self.high)
 
     @property
+    def holds_without_twins(self) -> bool:
+        return self.verdict == VIOLATED and self.basis in ("doubly_robust", "wasserstein")
+
+    @property
     def looks_outside(self) -> bool:
         return self.value < self.limit if self.figure == "impact_ratio" else abs(self.value) > self.limit
 
@@ -78,9 +82,8 @@ class Finding:
         rank = (CERTIFIED, INCONCLUSIVE, VIOLATED).index(self.verdict)
         if self.figure == "impact_ratio":
             return rank, self.limit / max(self.assured if self.verdict == VIOLATED else self.low, 1e-9)
-        return rank, (
-            self.assured if self.verdict == VIOLATED else _greatest_size(self.interval)
-        ) / self.limit
+        sure = self.verdict == VIOLATED or self.basis == "wasserstein"  # that has no upper bound
+        return rank, (self.assured if sure else _greatest_size(self.interval)) / self.limit
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {name: finite(getattr(self, name)) for name in _ABSENT}
@@ -120,8 +123,9 @@ def find(result: AuditResult, policy: Policy, obstacles: Sequence[Obstacle]) -> 
         # These know nothing of allowed paths, or of people with no score.
         if (estimate := adjusted[key]) and not policy.allowed and not coverage[key]["unreadable"]:
             others = (_allowing_for(finding, standing) for finding in judge.without_twins(key, estimate))
-            # They bound the figures from below, so they can show a violation and nothing else.
-            findings += [finding for finding in others if finding.verdict == VIOLATED]
+            # They bound the figures from below, so they count only against a model. One that is outside
+            # before the correction is no violation, but stands in the way of a pass.
+            findings += [finding for finding in others if _least_size(finding.interval) > finding.limit]
     return [*findings, *judge.observed()]
 
 

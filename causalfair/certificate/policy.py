@@ -83,7 +83,7 @@ class Policy:
         if isinstance(policy, Policy):
             return cls(**asdict(policy) | given)
         written = policy if isinstance(policy, Mapping) else _read(policy)
-        return cls(**{"allowed": ()} | _spelled_out(written) | given)
+        return cls(**_spelled_out({"allowed": (), **written}) | given)
 
     def allowing(self, audited: Collection[str]) -> "Policy":
         """This policy with the mediators that an audit allowed, which must be the ones that it names."""

@@ -57,7 +57,7 @@ def reasons(verdict: str, findings: Sequence[Finding], obstacles: Sequence[Obsta
     # The twins' figure is the fuller one, where they can be trusted.
     told = _one_each(sorted(broken, key=lambda finding: finding.basis != "twins"))
     lines = _cut([*map(_violation, told)], "comparison")
-    if sure := [finding for finding in broken if finding.basis in ("doubly_robust", "wasserstein")]:
+    if sure := [finding for finding in broken if finding.holds_without_twins]:
         lines.append(
             f"The violation holds under every SCM with these confounders: without using twins, the "
             f"{FIGURE_NAMES[sure[0].figure]} for {pair_name(sure[0])} is at least "
@@ -99,6 +99,12 @@ def number_format(finding: Finding) -> str:
     return f",.{max(0, 2 - math.floor(math.log10(finding.limit * 2) + 1e-9))}f"
 
 
+def estimate_text(finding: Finding) -> str:
+    if finding.basis == "wasserstein":
+        return f"at least {_number(finding, finding.assured if finding.verdict == VIOLATED else finding.low)}"
+    return format(finding.interval, number_format(finding))
+
+
 def _number(finding: Finding, number: float) -> str:
     return format(number, "z" + number_format(finding))
 
@@ -113,15 +119,14 @@ def _subject(finding: Finding) -> str:
 
 
 def _figure(finding: Finding) -> str:
-    limit = _number(finding, finding.limit)
-    return f"{_subject(finding)} is {finding.interval:{number_format(finding)}}; the limit is {limit}"
+    limit, estimate = _number(finding, finding.limit), estimate_text(finding)
+    source = ", found without twins," if finding.basis in ("doubly_robust", "wasserstein") else ""
+    return f"{_subject(finding)}{source} is {estimate}; the limit is {limit}"
 
 
 def _violation(finding: Finding) -> str:
-    if finding.basis == "wasserstein":
-        least, limit = _number(finding, finding.assured), _number(finding, finding.limit)
-        return _sentence(f"{_subject(finding)} is at least {least}; the limit is {limit}")
-    return f"{_in_plain_words(finding)} {_sentence(_figure(finding))}".strip()
+    opening = "" if finding.basis == "wasserstein" else _in_plain_words(finding)
+    return f"{opening} {_sentence(_figure(finding))}".strip()
 
 
 def _in_plain_words(finding: Finding) -> str:

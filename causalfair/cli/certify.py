@@ -97,7 +97,8 @@ def _from_data(
     from causalfair.work import showing_progress
 
     values = (tolerance, mae, tce, flip_rate, impact_ratio, one_minus_auc, confidence)
-    settings = shaping.audit_options(source, allowed, cuts, compare) | {"random_state": seed, "n_jobs": jobs}
+    settings = shaping.audit_options(source, allowed, cuts, compare)
+    settings |= {"random_state": seed, "n_jobs": jobs}
     source.files.extend(filter(None, [policy, key, scores]))
     if data_only:
         _certify_data(

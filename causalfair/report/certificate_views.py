@@ -1,6 +1,5 @@
 """A certificate and its verification as sentences, tables and a picture."""
 
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -8,7 +7,13 @@ import pandas as pd
 
 from causalfair.certificate.document import Certificate
 from causalfair.certificate.findings import CERTIFIED, INCONCLUSIVE, VIOLATED, Finding
-from causalfair.certificate.statements import FIGURE_NAMES, NOT_COVERED, NOT_LEGAL, number_format
+from causalfair.certificate.statements import (
+    FIGURE_NAMES,
+    NOT_COVERED,
+    NOT_LEGAL,
+    estimate_text,
+    number_format,
+)
 from causalfair.certificate.verifying import SKIPPED, Verification
 from causalfair.evaluation.intervals import Interval
 from causalfair.report.views import View
@@ -109,7 +114,7 @@ def findings_table(findings: Sequence[Finding]) -> pd.DataFrame:
             "Comparison": _comparison(finding),
             "Figure": SHORT_NAMES[finding.figure] + _BASES.get(finding.basis, ""),
             "Among": _among(finding),
-            "Estimate": _estimate(finding),
+            "Estimate": estimate_text(finding),
             "Limit": "±" * (finding.figure == "tce") + format(finding.limit, number_format(finding)),
             "Result": _standing(finding),
         }
@@ -177,13 +182,6 @@ def _comparison(finding: Finding) -> str:
 def _among(finding: Finding) -> str:
     people = {"pooled": "both groups", "own_group": finding.group, "own_reference": finding.reference}
     return str(people.get(finding.over, finding.over))
-
-
-def _estimate(finding: Finding) -> str:
-    spec = number_format(finding)
-    if finding.basis == "wasserstein":
-        return f"at least {finding.assured:{spec}}"
-    return "undefined" if math.isnan(finding.value) else format(finding.interval, spec)
 
 
 def _standing(finding: Finding) -> str:

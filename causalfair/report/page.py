@@ -39,7 +39,7 @@ def audit_page(
     """The page for an audit, or for its certificate. It holds no person's row."""
     with quietly_styled():
         sections: list[Section | None] = [
-            certificate and page_sections.against_policy(certificate),
+            page_sections.against_policy(certificate) if certificate else None,
             page_sections.swap_against_twin(result),
             page_sections.carriers(result),
             page_extras.ranking_section(ranking),

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import matplotlib as mpl
 import pandas as pd
@@ -42,7 +42,7 @@ class Section:
     blocks: list[Block]
 
 
-Part = str | pd.DataFrame | Block
+Part: TypeAlias = str | pd.DataFrame | Block
 
 
 def section(anchor: str, title: str, parts: Sequence[Part]) -> Section:

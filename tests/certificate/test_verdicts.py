@@ -95,6 +95,14 @@ def test_a_failed_check_rules_out_a_pass_and_some_rule_out_a_violation(problem, 
     assert bases == (set() if problem in ("overlap", "size") else {"doubly_robust", "wasserstein"})
 
 
+def test_a_doubly_robust_estimate_that_is_outside_stops_a_pass(unbiased):
+    [check] = unbiased.checks
+    adjusted = replace(check.adjusted, value=0.071, error=0.01)
+    certificate = certify(replace(unbiased, checks=(replace(check, adjusted=adjusted),)))
+    assert (certificate.verdict, certificate.under_every_scm) == ("inconclusive", False)
+    assert "found without twins" in certificate.reasons[0]
+
+
 def test_every_plausible_graph_must_agree(biased):
     def shifted(by):
         twin = biased.effect()
