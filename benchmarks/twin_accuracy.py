@@ -7,6 +7,7 @@ attribute moves, for the reference group's twins.
 """
 
 import argparse
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,18 @@ from dowhy_peer import as_codes, dowhy_twins
 import causalfair as cf
 
 KINDS = ("linear", "confounded", "curved", "skewed", "counts")
+
+
+def best_single_draw(world):
+    """Twins from the true equations, with noise drawn afresh wherever the observed value leaves it open."""
+    rng, rows = np.random.default_rng(0), world._encode(world.data, tuple(world.features))
+    noise = dict(world._noise)
+    for name, equation in world._equations.items():
+        if name.startswith("x") and equation.recover_noise is None:
+            for _ in range(60):
+                fresh = equation.draw_noise(rng, len(world.data))
+                noise[name] = np.where(equation.solve(rows, fresh) == rows[name], fresh, noise[name])
+    return replace(world, _noise=noise).twins(world.group)
 
 
 def errors(kind, seed, rows):
@@ -27,6 +40,7 @@ def errors(kind, seed, rows):
         "swap": cf.swap(data, change),
         "dowhy": dowhy_twins(graph.edges, as_codes(data), world.protected, lambda _: 1),  # "B" has code 1
         "causalfair": cf.SCM(graph, n_jobs=1).fit(data).counterfactual(data, change),
+        "true equations": best_single_draw(world),
     }
     spread = data[moved].std().to_numpy()
     gaps = {

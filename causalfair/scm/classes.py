@@ -8,13 +8,16 @@ from scipy.linalg.lapack import dtrtri
 from scipy.optimize import minimize
 
 from causalfair.data.columns import Encoded, take
-from causalfair.scm.selection import Parents, Pool
+from causalfair.scm.selection import STRICT_LEVEL, Parents, Pool
 from causalfair.scm.support import never_together
 from causalfair.scm.terms import Factor, Linear, Term, columns_in, design
 from causalfair.scm.trees import Trees
 
 _RIDGE = 0.25
 _BAN = 25.0
+_NOMINATION_LEVEL = 0.3
+#: With many rows, a term taken in error adds next to no noise, and many weak true ones add up.
+_MANY_ROWS_LEVEL = 0.02
 _TREE_CHOICE_ROWS = 12_000
 _CURVATURE_ROWS = 3000
 #: What each class is worth before any row is seen, so that an absent class is rare but finite.
@@ -51,18 +54,27 @@ class ClassModel:
             model = simple._grown(pool, *sample)
             return model if model is simple else model._grown(pool, *sample)
         # The sample nominates terms, and all the rows decide.
-        nominees = pool.select(simple._surprise(pool, *sample), start=simple.linear.terms, leniency=np.inf)
+        nominees = pool.select(
+            simple._surprise(pool, *sample), start=simple.linear.terms, level=_NOMINATION_LEVEL
+        )
         narrow = [term for term in pool.terms if len(term) == 1 and term[0].width <= 5]
         wide = Pool(parents, list(dict.fromkeys([*nominees, *narrow])), np.float32)
-        model = simple._grown(wide, classes, offset)
+        model = simple._grown(wide, classes, offset, level=_MANY_ROWS_LEVEL if simple.linear.terms else None)
         return simple.refit(parents.rows, classes, (), offset) if model is simple else model
 
     def _grown(
-        self, pool: Pool, classes: np.ndarray, offset: np.ndarray | None, among: Sequence[Term] | None = None
+        self,
+        pool: Pool,
+        classes: np.ndarray,
+        offset: np.ndarray | None,
+        among: Sequence[Term] | None = None,
+        level: float | None = None,
     ) -> "ClassModel":
         """With the terms that explain what this model leaves; itself if there are none."""
-        surprise, leniency = self._surprise(pool, classes, offset), 1.0 if offset is None else None
-        terms = pool.select(surprise, start=self.linear.terms, among=among, leniency=leniency)
+        level = level or (None if offset is None else STRICT_LEVEL)
+        terms = pool.select(
+            self._surprise(pool, classes, offset), start=self.linear.terms, among=among, level=level
+        )
         return self if terms == self.linear.terms else self.refit(pool.parents.rows, classes, terms, offset)
 
     def _surprise(self, pool: Pool, classes: np.ndarray, offset: np.ndarray | None) -> np.ndarray:

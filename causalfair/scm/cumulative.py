@@ -12,7 +12,7 @@ from scipy.special import ndtr, ndtri
 
 from causalfair.data.columns import Encoded
 from causalfair.scm.marginal import KNOTS_PER_COEFFICIENT, Domain, Marginal, extend, normal_scores
-from causalfair.scm.selection import Pool
+from causalfair.scm.selection import STRICT_LEVEL, Pool
 from causalfair.scm.terms import Linear, Term, columns_in, design
 
 _LOCATION_RIDGE = 0.05
@@ -42,7 +42,7 @@ class Cumulative:
             terms = pool.select(working, weights=information, variance=1.0)
             if set(terms) != set(fit.location.terms):
                 fit, state = cls.fit(rows, y, domain, terms, fit.log_spread.terms, fit)
-            spread_terms = pool.select(state.spread_score(), start=fit.log_spread.terms, leniency=None)
+            spread_terms = pool.select(state.spread_score(), start=fit.log_spread.terms, level=STRICT_LEVEL)
             if set(spread_terms) == set(fit.log_spread.terms):
                 break
             fit, state = cls.fit(rows, y, domain, terms, spread_terms, fit)
@@ -87,7 +87,7 @@ class Cumulative:
 
     @property
     def size(self) -> float:
-        bumps = 1 + len(self.marginal.values) / KNOTS_PER_COEFFICIENT
+        bumps = 2 + len(self.marginal.values) / KNOTS_PER_COEFFICIENT
         return len(self.location.coefficients) + len(self.log_spread.coefficients) + bumps
 
     def predict(self, rows: Encoded, n: int) -> np.ndarray:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 
 import numpy as np
+from scipy.special import chdtrc
 
 from causalfair.data.columns import Column, Encoded, take
 from causalfair.graph import CausalGraph
@@ -20,7 +21,7 @@ from causalfair.work import in_threads
 MOST_ROWS = 100_000
 
 # Test levels for a parent's main effect: the more reason to expect it, the less evidence it needs.
-_STATED, _SUSPECTED, _POSSIBLE = 0.1, 0.02, 0.002
+_EXPECTED, _SUSPECTED = 0.1, 0.02
 
 
 def fitting_order(
@@ -62,11 +63,18 @@ def fit_equations(
     wanted = structure.descendants(attributes) if attributes else list(structure.parents)
     factors = {name: factors_of(columns[name], values) for name, values in rows.items()}
 
+    protected, target = {*attributes}, None
+    if graph.evidence is not None:
+        protected, target = {*attributes, *graph.evidence.protected}, graph.evidence.target
+    # An attribute that plainly moves one feature is likely to move others, and missing that hides unfairness.
+    active = {cause for cause, effect in graph.edges if cause in protected and effect != target}
+
     def level(parent: str, child: str) -> float:
-        if not graph.discovered:
-            return _STATED
-        suspected = parent in attributes or parent in graph.parents(child)
-        return _SUSPECTED if suspected else _POSSIBLE
+        if graph.evidence is None or parent in active:
+            return _EXPECTED
+        if parent in protected or parent in graph.parents(child):
+            return _SUSPECTED
+        return min(float(chdtrc(1, np.log(n))), _SUSPECTED)  # as the BIC would
 
     def fit(name: str) -> Mechanism:
         names, form = structure.parents[name], (overrides or {}).get(name, "auto")

@@ -8,7 +8,7 @@ from scipy.special import expit, logit, ndtr, ndtri
 
 from causalfair.data.columns import Encoded
 from causalfair.scm.marginal import KNOTS_PER_COEFFICIENT, Domain, extend, normal_scores
-from causalfair.scm.selection import Pool
+from causalfair.scm.selection import STRICT_LEVEL, Pool
 from causalfair.scm.terms import Linear, Term, columns_in, design
 
 
@@ -69,7 +69,7 @@ class LocationScale:
         fit = cls.fit(rows, y, transform, domain, pool.select(x), ())
         for _ in range(2):
             size = normal_scores(np.abs(transform(y) - fit.predict(rows, len(y))[:, 0]))
-            spread_terms = pool.select(size, leniency=None)
+            spread_terms = pool.select(size, level=STRICT_LEVEL)
             if set(spread_terms) == set(fit.log_spread.terms):
                 break
             fit = cls.fit(rows, y, transform, domain, fit.location.terms, spread_terms)

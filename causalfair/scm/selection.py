@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from causalfair.data.columns import Encoded, take
-from causalfair.scm.terms import Factor, Term, design, term_width
+from causalfair.scm.terms import Factor, Term, columns_in, design, term_width
 
 #: Curves and products are many, so each must pass a stricter test than a main effect.
 STRICT_LEVEL = 2e-4
@@ -43,6 +43,7 @@ class Pool:
         blocks -= blocks.mean(axis=0)
         sizes = np.sqrt(np.einsum("ij,ij->j", blocks, blocks))
         blocks /= np.where(sizes > 1e-3, sizes, np.inf)
+        self._parents = [columns_in([term]) for term in terms]
         self.mains = [term for term in self.terms if term == (parents.factors[term[0].column][0],)]
         self._levels = np.array(
             [parents.levels[term[0].column] if term in self.mains else STRICT_LEVEL for term in terms]
@@ -54,7 +55,7 @@ class Pool:
         names = [name for name, factors in parents.factors.items() if factors]
         if len(names) > 4:
             plain = [(factor,) for name in names for factor in parents.factors[name][:2]]
-            found = [term[0].column for term in cls(parents, plain).select(response, leniency=25)]
+            found = [term[0].column for term in cls(parents, plain).select(response, level=0.02)]
             lenient = min(parents.levels.values())
             rest = sorted(names, key=lambda name: -parents.levels[name])
             wanted = [name for name in rest if parents.levels[name] > lenient]
@@ -70,12 +71,12 @@ class Pool:
         variance: float | None = None,
         start: Sequence[Term] = (),
         among: Sequence[Term] | None = None,
-        leniency: float | None = 1.0,
+        level: float | None = None,
     ) -> tuple[Term, ...]:
         """The terms that explain `response` (one column or many) beyond chance, after those in `start`.
 
-        `variance` is the noise's, where the likelihood fixes it. `leniency` multiplies the test levels;
-        None holds main effects to the strict level too.
+        `variance` is the noise's, where the likelihood fixes it. `level` is one test level for all terms,
+        instead of each parent's own for its main effect and the strict one for the rest.
         """
         response = response.reshape(self.parents.n, -1).astype(self._matrix.dtype)
         matrix, gram = self._matrix, self._gram if weights is None else None
@@ -87,10 +88,13 @@ class Pool:
         products = np.block([[gram, cross], [cross.T, response.T @ response]]).astype(float)
         full = _Fit(products, matrix.shape[1], variance, 1e-7 if matrix.dtype == float else 1e-4)
         full = full.given(np.array([0]), rows=self.parents.n)
-        levels = np.full(len(self.terms), STRICT_LEVEL) if leniency is None else self._levels * leniency
+        levels = self._levels if level is None else np.full(len(self.terms), level)
         fixed = [self.terms.index(term) for term in start]
         free = [i for i, term in enumerate(self.terms) if i not in fixed and (among is None or term in among)]
-        chosen = self._prune(full, fixed, self._grow(full, fixed, free, np.minimum(levels, 0.2)), levels)
+        # Straight lines go first: before them, a curve in one parent can pass by standing in for another.
+        chosen = self._grow(full, fixed, [i for i in free if self.terms[i] in self.mains], levels)
+        chosen += self._grow(full, fixed + chosen, [i for i in free if i not in chosen], levels)
+        chosen = self._revise(full, fixed, chosen, free, levels)
         terms = [self.terms[i] for i in fixed + chosen]
         # A product is read against its factors' own effects.
         return tuple(dict.fromkeys([*terms, *((f,) for term in terms if len(term) > 1 for f in term)]))
@@ -111,15 +115,19 @@ class Pool:
             tried = [i for i, margin in zip(tried, margins, strict=True) if margin > 0 and i in free] or free
         return chosen
 
-    def _prune(self, fit: "_Fit", fixed: list[int], chosen: list[int], levels: np.ndarray) -> list[int]:
-        """Drop the terms that only stood in for ones that came later."""
+    def _revise(
+        self, fit: "_Fit", fixed: list[int], chosen: list[int], free: list[int], levels: np.ndarray
+    ) -> list[int]:
+        """Given all the others, replace each term by the best one in the same parents, or by none."""
         for i in chosen[-2::-1]:
-            others = [j for j in chosen if j != i]
-            columns = self._columns([i, *fixed, *others])
-            width = len(self._spans[i])
-            rest = fit.only(columns).given(np.arange(width, len(columns)))
-            if rest.margins([np.arange(width)], np.minimum(levels[[i]], 0.2))[0] <= 0:
-                chosen = others
+            others, parents = [j for j in chosen if j != i], self._parents[i]
+            rivals = [j for j in free if j not in others and self._parents[j] == parents]
+            ends = np.cumsum([0, *(len(self._spans[j]) for j in rivals)])
+            columns = self._columns([*rivals, *fixed, *others])
+            rest = fit.only(columns).given(np.arange(ends[-1], len(columns)))
+            margins = rest.margins([np.arange(*span) for span in pairwise(ends)], levels[rivals])
+            best = rivals[int(margins.argmax())]
+            chosen = [best if j == i else j for j in chosen] if margins.max() > 0 else others
         return chosen
 
     def _columns(self, terms: list[int]) -> np.ndarray:

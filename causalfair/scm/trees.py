@@ -17,6 +17,7 @@ REPEATABLE = {"num_threads": 1, "deterministic": True, "force_row_wise": True, "
 _FEWEST_ROWS = 1000
 _MOST_OUTPUTS = 16
 _MOST_ROUNDS = 20
+_PATIENCE = 2
 #: Trees are jagged, and their noise would be counted as unfairness, so they must earn this log-likelihood.
 _LEAST_GAIN_PER_ROW = 0.004
 
@@ -53,13 +54,13 @@ class Trees:
         features, labels, current = features[held], labels[held], start[held]
         base = best = _log_likelihoods(current, labels)
         rounds = 0
-        while rounds < _MOST_ROUNDS and not booster.update():
-            added = booster.predict(features, rounds, 1, raw_score=True, num_threads=1)
-            current = current + _by_output(added)
-            now = _log_likelihoods(current, labels)
-            if now.mean() < best.mean() + _LEAST_GAIN_PER_ROW / 8:
+        for done in range(_MOST_ROUNDS):
+            if done >= rounds + _PATIENCE or booster.update():
                 break
-            best, rounds = now, rounds + 1
+            current = current + _by_output(booster.predict(features, done, 1, raw_score=True, num_threads=1))
+            now = _log_likelihoods(current, labels)
+            if now.mean() > best.mean() + _LEAST_GAIN_PER_ROW / 8:
+                best, rounds = now, done + 1
         gain = best - base
         if gain.mean() < max(_LEAST_GAIN_PER_ROW, 3 * gain.std() / np.sqrt(len(gain))):
             return None
@@ -92,7 +93,6 @@ class Trees:
             "lambda_l2": 5.0,
             "max_delta_step": 3.0,
             "min_data_in_leaf": 40,
-            "min_gain_to_split": 4.0,
             "max_bin": 63,
             "metric": "None",
         }

@@ -37,7 +37,7 @@ def twins_of(equation, seed=0, **options):
     ids=["linear", "tiny", "curved", "lognormal", "skewed noise", "bounded", "distorted", "rounded", "shape"],
 )
 def test_continuous_twins_match_the_truth(equation):
-    runs = [twins_of(equation, seed) for seed in range(3)]
+    runs = [twins_of(equation, seed) for seed in range(5)]
     assert np.mean([np.abs(twins - truth).mean() / truth.std() for truth, twins, _ in runs]) < 0.06
 
 
@@ -52,15 +52,21 @@ def test_continuous_twins_match_the_truth(equation):
     ids=["count", "ordered", "binary", "mostly zero"],
 )
 def test_discrete_twins_are_as_close_as_an_oracle_can_be(equation):
-    truth, twins, _ = twins_of(equation)
-    rng = np.random.default_rng(0)
+    excess, bias = np.mean([against_oracle(equation, seed) for seed in range(3)], axis=0)
+    assert excess < 0.05 and bias < 0.07
+
+
+def against_oracle(equation, seed):
+    """How much further from the truth our twins are than a draw from the true equation; and their bias."""
+    truth, twins, _ = twins_of(equation, seed)
+    rng = np.random.default_rng(seed)
     a, x, u = rng.integers(0, 2, N), rng.normal(size=N), rng.uniform(size=N)
     x, u, grid = x[a == 0][:, None], u[a == 0][:, None], np.linspace(0.002, 0.998, 250)
     fits = equation(0, x, grid) == equation(0, x, u)
     ranks = np.where(fits.any(axis=1), grid[(fits * rng.random(fits.shape)).argmax(axis=1)], u[:, 0])
     oracle = equation(1, x[:, 0], ranks)
-    assert np.abs(twins - truth).mean() < np.abs(oracle - truth).mean() + 0.05 * truth.std()
-    assert twins.mean() == pytest.approx(truth.mean(), abs=0.07 * truth.std())
+    excess = np.abs(twins - truth).mean() - np.abs(oracle - truth).mean()
+    return excess / truth.std(), abs(twins.mean() - truth.mean()) / truth.std()
 
 
 def test_gumbel_max_has_the_true_joint_distribution():
