@@ -2,7 +2,7 @@
 
     python benchmarks/discovery.py [worlds] [methods] [twins] [level] [sachs] [scale] [pgmpy]
 
-Times are CPU seconds on one thread. "pgmpy" takes about ten minutes, and "sachs" needs CAUSALFAIR_DATA.
+Times are CPU seconds on one thread. "pgmpy" takes many minutes, and "sachs" needs CAUSALFAIR_DATA.
 """
 
 import argparse
