@@ -1,5 +1,6 @@
 """`audit`, and its three steps: plan the rows, score them, summarise."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -150,11 +151,20 @@ class AuditPlan:
         """Write the distinct rows to score, each with an id. Returns their number."""
         return write_rows_to_score(self._plan.rows(), path, target=self._plan.study.settings.target)
 
-    def finish(self, scores: PathLike, *, column: str | None = None) -> AuditResult:
-        """Finish from that file with a column of scores added; `column` names it if there are several."""
-        study = self._plan.study
-        outcome = resolve_outcome(study.data, study.settings.target, self._favorable)
-        scorer = read_scores(scores, study.data, outcome, column)
+    def finish(self, scores: Any, *, column: str | None = None) -> AuditResult:
+        """Finish from that file with a column of scores added; `column` names it if there are several.
+
+        A model will do instead of the file, so that several can be audited on the same twins.
+        """
+        study, is_file = self._plan.study, isinstance(scores, str | os.PathLike)
+        outcome = resolve_outcome(
+            study.data, study.settings.target, self._favorable, None if is_file else scores
+        )
+        scorer = (
+            read_scores(scores, study.data, outcome, column)
+            if is_file
+            else as_scorer(scores, study.data, outcome)
+        )
         with showing_progress():
             scored = score_plan(self._plan, scorer, outcome)
             return summarise(self._plan, scored, scorer, outcome, self._origin, self._n_jobs)
