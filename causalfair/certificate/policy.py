@@ -116,11 +116,14 @@ def _read(path: PathLike) -> dict[str, Any]:
     if not isinstance(path, str) and not hasattr(path, "__fspath__"):
         raise DataError(f"policy must be a Policy, a dict or a TOML file, not {path!r}. Try tolerance=.")
     try:
-        return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+        written = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise DataError(f"Cannot read the policy {path}: {error.strerror}. Check the path.") from error
     except ValueError as error:
         raise DataError(f"{path} is not TOML ({error}). Write lines such as: tolerance = 0.05") from error
+    if not written:
+        raise DataError(f"The policy {path} is empty. Write lines such as: tolerance = 0.05")
+    return written
 
 
 def _is_number(value: Any) -> bool:

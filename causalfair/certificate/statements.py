@@ -96,7 +96,7 @@ def number_format(finding: Finding) -> str:
         return ".1%"
     if finding.figure in ("impact_ratio", "one_minus_auc"):
         return ".3f"
-    return f",.{max(0, 2 - math.floor(math.log10(finding.limit * 2) + 1e-9))}f"
+    return f",.{max(0, 1 - math.floor(math.log10(finding.limit) + 1e-9))}f"
 
 
 def estimate_text(finding: Finding) -> str:

@@ -148,9 +148,9 @@ def plot_certificate(certificate: Certificate, ax: "Axes | None" = None) -> "Axe
     found = [finding for finding in gravest(certificate.findings) if finding.basis == "twins"]
     shown = _top(found, _MOST_LINES)
     lines = []
-    for name in dict.fromkeys(_comparison(finding) for finding in shown):
+    for comparison, name in {finding.comparison: _comparison(finding) for finding in shown}.items():
         lines.append(Line(name))
-        for finding in (each for each in shown if _comparison(each) == name):
+        for finding in (each for each in shown if each.comparison == comparison):
             ends = [abs(end) / finding.limit for end in (finding.low, finding.high)]
             least = 0 if finding.low < 0 < finding.high else min(ends)
             size, open_ = Interval(abs(finding.value) / finding.limit, least, max(ends)), bool(finding.doubt)
@@ -176,7 +176,8 @@ def _top(findings: list[Finding], most: int) -> list[Finding]:
 def _comparison(finding: Finding) -> str:
     if finding.attribute is None:
         return "all groups"
-    return f"{finding.attribute}: {finding.group} against {finding.reference}"
+    prefix = "" if " × " in finding.attribute else f"{finding.attribute}: "
+    return f"{prefix}{finding.group} against {finding.reference}"
 
 
 def _among(finding: Finding) -> str:

@@ -256,7 +256,7 @@ def data_and_columns(result: AuditResult) -> Section:
         {
             "Column": column["column"],
             "Type": column["type"],
-            "Mechanism": "the outcome" if _is_outcome(result, column) else column["mechanism"],
+            "Mechanism": _mechanism(result, column),
             "Reads": column["parents"],
             "Explained": share(column, "explained"),
             "Mismatch": share(column, "mismatch"),
@@ -279,8 +279,10 @@ def data_and_columns(result: AuditResult) -> Section:
     )
 
 
-def _is_outcome(result: AuditResult, column: Mapping[str, Any]) -> bool:
-    return column["column"] == result.facts["settings"]["target"] and not column["parents"]
+def _mechanism(result: AuditResult, column: Mapping[str, Any]) -> str:
+    settings = result.facts["settings"]
+    roles = {settings["target"]: "the outcome", **dict.fromkeys(settings["protected"], "set by the audit")}
+    return column["mechanism"] if column["parents"] else roles.get(column["column"], column["mechanism"])
 
 
 def record(result: AuditResult, certificate: Certificate | None) -> Section:

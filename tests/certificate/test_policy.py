@@ -29,6 +29,7 @@ def test_a_written_policy_that_names_no_mediator_allows_none():
         ("impact_ratio = 80", "between 0 and 1"),
         ("confidence = 95", "under 1"),
         ("tolerance = false", "needs a limit"),
+        ("# nothing", "is empty"),
         ("allowed = 3", "names of columns"),
         ("tolerance: 0.05", "is not TOML"),
     ],
