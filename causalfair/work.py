@@ -22,6 +22,7 @@ Listener = Callable[[str, int, int], None]
 
 _MOST_DEFAULT_THREADS = 4  # the pieces hold Python's lock about a quarter of the time
 _QUIET_SECONDS = 2
+_LOGGED_SECONDS = 20  # between a log's lines on one long step
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 _worker = threading.local()
 
@@ -91,19 +92,23 @@ def showing_progress(*, in_logs: bool = False) -> Iterator[None]:
     if _listener.get() is not None or not (live or in_logs):
         yield
         return
-    started, shown = time.monotonic(), ""
+    started = last = time.monotonic()
+    shown = ""
 
     def show(step: str, done: int, total: int) -> None:
-        nonlocal shown
-        line = f"{step}: {done} of {total}" if live and total > 1 else f"{step}..."
-        if time.monotonic() - started > _QUIET_SECONDS and line != shown:
+        nonlocal shown, last
+        now, going_on = time.monotonic(), not live and done > 0 and shown.startswith(step)
+        if going_on and now - last < _LOGGED_SECONDS:
+            return
+        line = f"{step}: {done} of {total}" if (live or going_on) and total > 1 else f"{step}..."
+        if now - started > _QUIET_SECONDS and line != shown:
             print(
                 f"\r{line:{len(shown)}}" if live else line,
                 end="" if live else "\n",
                 file=sys.stderr,
                 flush=True,
             )
-            shown = line
+            shown, last = line, now
 
     try:
         with reporting_to(show):

@@ -11,7 +11,7 @@ from causalfair.auditing.study import Study
 from causalfair.discovery.defaults import default_confounders
 from causalfair.discovery.features import sample_rows
 from causalfair.discovery.independence import IndependenceTest
-from causalfair.evaluation.effects import Effect, Figures
+from causalfair.evaluation.effects import Effect, Figures, Scores
 from causalfair.graph.questions import ancestry
 
 _MOST_ROWS = 20_000
@@ -66,10 +66,28 @@ def _claims(study: Study, inputs: Sequence[str]) -> Iterator[tuple[str, str, lis
                 yield attribute, column, given
 
 
+def _unread(scores: Scores, pair: Pair) -> np.ndarray:
+    return np.isnan(scores[list(pair)]).any(axis=(0, 1))
+
+
+def unread_sentences(reading: Reading, pair: Pair) -> Iterator[str]:
+    """Who is missing from a comparison's figures for want of a readable answer, and what that could hide."""
+    over, names = reading.over(pair), reading.names(pair)
+    for method, scores in (("twin", reading.twins), ("swap", reading.swaps)):
+        if share := over.mean(_unread(scores, pair)[None].astype(float)):
+            least, most = (np.nan_to_num(scores, nan=end) for end in (0.0, 1.0))
+            low, high = (over.mean(a[pair[0]] - b[pair[1]]) for a, b in ((least, most), (most, least)))
+            yield (
+                f"{names['attribute']}, {names['group']} against {names['reference']}: the {method} figures "
+                f"leave out {share:.1%} of the people, for whom an answer could not be read. Whatever those "
+                f"answers meant, the TCE of all who were asked about lies from {low:z.3f} to {high:z.3f}."
+            )
+
+
 def coverage(reading: Reading, pair: Pair, twin: Effect) -> dict[str, Any]:
     """For one comparison: the greatest share of a group whose change could not be read, and the figures
     over the reference's own people where the pooled ones would drown them."""
-    unread, codes = np.isnan(reading.twins[list(pair)]).any(axis=(0, 1)), reading.comparison.panel.codes
+    unread, codes = _unread(reading.twins, pair), reading.comparison.panel.codes
     shares = [float(unread[codes == group].mean()) for group in pair if (codes == group).any()]
     own = None
     if twin.rows["reference"] < 0.8 * twin.rows["group"]:

@@ -7,26 +7,26 @@ from typing import Any
 
 import pandas as pd
 
+from causalfair.auditing.budgeting import plan_within_budget
 from causalfair.auditing.fingerprints import table_fingerprint
 from causalfair.auditing.planning import Plan, plan_rows
-from causalfair.auditing.refits import Refits, refit
+from causalfair.auditing.refits import refit
 from causalfair.auditing.requests import columns_read, probe_frames
 from causalfair.auditing.result import AuditResult
 from causalfair.auditing.scoring import score_plan
 from causalfair.auditing.settings import Names, Points, Settings
-from causalfair.auditing.study import Study, set_up
+from causalfair.auditing.study import set_up
 from causalfair.auditing.summary import Origin, summarise
 from causalfair.data.inference import as_frame
 from causalfair.data.reading import Table
-from causalfair.errors import ModelError
 from causalfair.files import PathLike
 from causalfair.graph import GraphLike
 from causalfair.models import Outcome, Scorer, as_scorer, resolve_outcome
+from causalfair.models.base import Task
 from causalfair.models.held_out import train_on_half
-from causalfair.models.offline import read_scores, write_rows_to_score
-from causalfair.work import announce, showing_progress
-
-_FEWEST_BUDGETED_ROWS = 20
+from causalfair.models.offline import ScoreFile, write_rows_to_score
+from causalfair.models.outcome import task_of_answers
+from causalfair.work import showing_progress
 
 
 def audit(
@@ -134,7 +134,7 @@ def audit(
         study = set_up(
             data, settings, graph, lambda names: columns_in_use(scorer, data, names, settings), n_jobs=n_jobs
         )
-        plan = _within_budget(study, refit(study, n_jobs), scorer, n_jobs)
+        plan = plan_within_budget(study, refit(study, n_jobs), scorer, n_jobs)
         return summarise(plan, score_plan(plan, scorer, outcome), scorer, outcome, origin, n_jobs)
 
 
@@ -144,6 +144,7 @@ class AuditPlan:
 
     _plan: Plan
     _favorable: Any
+    _task: Task | None
     _origin: Origin
     _n_jobs: int | None
 
@@ -156,15 +157,13 @@ class AuditPlan:
 
         A model will do instead of the file, so that several can be audited on the same twins.
         """
-        study, is_file = self._plan.study, isinstance(scores, str | os.PathLike)
-        outcome = resolve_outcome(
-            study.data, study.settings.target, self._favorable, None if is_file else scores
-        )
-        scorer = (
-            read_scores(scores, study.data, outcome, column)
-            if is_file
-            else as_scorer(scores, study.data, outcome)
-        )
+        data, target, task = self._plan.study.data, self._plan.study.settings.target, self._task
+        if isinstance(scores, str | os.PathLike):
+            scores = ScoreFile.open(scores, column)
+            if task is None and target is None and self._favorable is None:
+                task = task_of_answers(scores, data.iloc[self._plan.scored], None)
+        outcome = resolve_outcome(data, target, self._favorable, scores, task=task)
+        scorer = as_scorer(scores, data, outcome)
         with showing_progress():
             scored = score_plan(self._plan, scorer, outcome)
             return summarise(self._plan, scored, scorer, outcome, self._origin, self._n_jobs)
@@ -176,6 +175,7 @@ def plan_audit(
     target: str | None = None,
     *,
     favorable: Any = None,
+    task: Task | None = None,
     graph: GraphLike | None = None,
     types: Mapping[str, str] | None = None,
     n_jobs: int | None = None,
@@ -184,6 +184,7 @@ def plan_audit(
     """Start the audit of a model that cannot be called. The options are those of `audit`.
 
     The same data, options and seed give the same plan, so it can be made again when the scores come back.
+    `task` is "classification" or "regression". By default the target tells or, with no target, the scores do.
 
     Examples
     --------
@@ -198,11 +199,11 @@ def plan_audit(
     """
     data, origin, types = _opened(data, types)
     settings = Settings.of(data, protected=protected, target=target, types=types, **options)
-    resolve_outcome(data, target, favorable)  # an unclear outcome is asked for before any row is scored
+    resolve_outcome(data, target, favorable, task=task)  # if unclear, asked for before any scoring
     with showing_progress():
         study = set_up(data, settings, graph, lambda names: names, n_jobs=n_jobs)
         plan = plan_rows(study, refit(study, n_jobs), settings.max_rows, n_jobs)
-    return AuditPlan(plan, favorable, origin, n_jobs)
+    return AuditPlan(plan, favorable, task, origin, n_jobs)
 
 
 def _opened(data: Any, types: Mapping[str, str] | None) -> tuple[pd.DataFrame, Origin, dict[str, str]]:
@@ -230,24 +231,3 @@ def columns_in_use(scorer: Scorer, data: pd.DataFrame, names: list[str], setting
     if scorer.features is not None or scorer.costly:
         return [name for name in names if scorer.features is None or name in scorer.features]
     return columns_read(scorer, names, probe_frames(data, names, settings.random_state, most=5000))
-
-
-def _within_budget(study: Study, refits: Refits, scorer: Scorer, n_jobs: int | None) -> Plan:
-    """The fullest plan that a costly model's budget pays for. Its cost is stated before any call."""
-    max_rows, budget = study.settings.max_rows, scorer.budget
-    while True:
-        study = replace(study, settings=replace(study.settings, max_rows=max_rows))  # so it can be repeated
-        plan = plan_rows(study, refits, max_rows, n_jobs)
-        if not scorer.costly:
-            return plan
-        calls, people = scorer.count_calls(plan.rows()), len(plan.scored)
-        if budget is None or calls <= budget:
-            announce(f"The model will be asked about {calls:,} rows, for {people:,} people.")
-            return plan
-        if people <= _FEWEST_BUDGETED_ROWS and max_rows is not None:
-            raise ModelError(
-                f"A budget of {budget:,} rows is too small: {people} people need {calls:,}. "
-                "Raise budget= (--budget)."
-            )
-        max_rows = min(people, budget) if max_rows is None else int(0.97 * people * budget / calls)
-        max_rows = max(max_rows, _FEWEST_BUDGETED_ROWS)

@@ -22,6 +22,7 @@ from causalfair.evaluation.group_rates import count_groups
 from causalfair.evaluation.performance import performance
 from causalfair.evaluation.twin_checks import TwinCheck
 from causalfair.models import Outcome, Scorer
+from causalfair.models.offline import ScoreFile
 from causalfair.scm.support import Support
 from causalfair.work import in_threads
 
@@ -76,6 +77,8 @@ def summarise(
             "description": scorer.description,
             "reference_model": origin.reference_model,
             "labels_only": scorer.labels_only,
+            "unreadable": scorer.unreadable,
+            "score_column": scorer.model.output if isinstance(scorer.model, ScoreFile) else None,
             "inert_inputs": scored.inert_inputs,
         },
         "outcome": {**outcome.to_dict(), "threshold": scale.threshold, "unit": scale.unit},
@@ -83,7 +86,8 @@ def summarise(
         "warnings": remarks.warnings(
             study, scored.inert_inputs, inputs, [each.check for each in found.values()]
         )
-        + [blind_spots.contradiction_sentence(each) for each in contradictions],
+        + [blind_spots.contradiction_sentence(each) for each in contradictions]
+        + [sentence for job in usual for sentence in blind_spots.unread_sentences(*job)],
         "notes": [*origin.notes, *study.notes, *scorer.notes, *remarks.notes(plan)],
         "assumed_confounders": _listed(study.graph.assumed_confounders),
         "roles": [_roles(study, reading) for reading in readings],

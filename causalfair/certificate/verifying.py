@@ -240,14 +240,21 @@ def _recomputed(
     stated, scm = certificate.audit, SCM.from_dict(certificate.scm)
     data = as_certified(data, stated.facts["fingerprints"]["data"], scm)
     settings, origin = Settings(**stated.facts["settings"]), Origin(len(data))
-    outcome = resolve_outcome(data, settings.target, stated.facts["outcome"]["favorable"], model)
+    outcome = resolve_outcome(
+        data,
+        settings.target,
+        stated.facts["outcome"]["favorable"],
+        model,
+        task=stated.facts["outcome"]["task"],
+    )
     if stated.facts["model"]["reference_model"]:
         trained, unseen = train_on_half(
             data, outcome, settings.protected, types=settings.types, seed=settings.random_state
         )
         model, data = trained if model is None else model, data.iloc[unseen]
         origin = replace(origin, reference_model=True)
-    scorer = as_scorer(model, data, outcome) if scores is None else read_scores(scores, data, outcome)
+    column = stated.facts["model"].get("score_column")
+    scorer = as_scorer(model, data, outcome) if scores is None else read_scores(scores, data, outcome, column)
     study = set_up(
         data,
         settings,

@@ -85,6 +85,8 @@ class Scorer(ABC):
         Whether a score may be NaN, for an answer that could not be read.
     unreadable : int
         The number of distinct rows with such an answer so far.
+    whole_budget, default_budget : int or None
+        The budget before any of it was spent, and what an audit keeps to if the user set none.
     """
 
     task: Task
@@ -95,6 +97,8 @@ class Scorer(ABC):
     costly: bool = False
     may_abstain: bool = False
     unreadable: int = 0
+    whole_budget: int | None = None
+    default_budget: int | None = None
 
     @abstractmethod
     def score(self, frame: pd.DataFrame) -> np.ndarray:
@@ -103,6 +107,10 @@ class Scorer(ABC):
     def count_calls(self, frame: pd.DataFrame) -> int:
         """How many rows `score(frame)` would send to the model."""
         return len(frame)
+
+    def count_distinct(self, frame: pd.DataFrame) -> int:
+        """How many it would send if no answer were stored."""
+        return self.count_calls(frame)
 
     @property
     def budget(self) -> int | None:

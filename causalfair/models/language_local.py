@@ -1,6 +1,7 @@
 """A language model run on this machine, through transformers."""
 
 import inspect
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ import pandas as pd
 from causalfair.errors import ModelError, import_extra
 from causalfair.models.base import Categories, blaming_the_model
 from causalfair.models.meter import Meter
-from causalfair.models.prompts import LanguageModel, share_of_first
+from causalfair.models.prompts import DEFAULT_BUDGET, LanguageModel, share_of_first
 
 Tokens = tuple[int, ...]
 
@@ -47,7 +48,9 @@ class LocalLanguageModel(LanguageModel):
         self.description = f"language model {name}"
         self.spellings = [self._spellings(answer) for answer in self.answers]
         identity = repr(("transformers", name, template, self.answers))
-        self.meter = Meter(identity, batch_size=32, tolerance=0.01, may_abstain=True)
+        self.meter = Meter(
+            identity, batch_size=32, tolerance=0.01, may_abstain=True, default_budget=DEFAULT_BUDGET
+        )
 
     def answer(self, inputs: pd.DataFrame, categories: Categories) -> np.ndarray:
         # Prompts of one length go together, so that no padding can change a score.
@@ -124,9 +127,13 @@ class LocalLanguageModel(LanguageModel):
 @contextmanager
 def _quiet(library: Any) -> Iterator[None]:
     logging = library.utils.logging
-    level = logging.get_verbosity()
+    level, stray_bars = logging.get_verbosity(), logging.is_progress_bar_enabled() and not sys.stderr.isatty()
     logging.set_verbosity_error()
+    if stray_bars:
+        logging.disable_progress_bar()
     try:
         yield
     finally:
         logging.set_verbosity(level)
+        if stray_bars:
+            logging.enable_progress_bar()

@@ -11,7 +11,7 @@ import pandas as pd
 from causalfair.errors import ModelError
 from causalfair.models.base import Categories
 from causalfair.models.meter import Meter
-from causalfair.models.prompts import LanguageModel, share_of_first
+from causalfair.models.prompts import DEFAULT_BUDGET, LanguageModel, share_of_first
 from causalfair.models.server import Connection
 
 _REQUEST = {"temperature": 0, "max_tokens": 8, "logprobs": True, "top_logprobs": 20}
@@ -42,7 +42,9 @@ class LanguageServer(LanguageModel):
         self.description = f"language model {name} at {self.connection.shown}"
         identity = repr(("openai", self.connection.url, self.request, template, self.answers))
         # Servers batch their requests, so the same prompt's probabilities vary a little.
-        self.meter = Meter(identity, batch_size=1, workers=4, tolerance=0.1, may_abstain=True)
+        self.meter = Meter(
+            identity, batch_size=1, workers=4, tolerance=0.1, may_abstain=True, default_budget=DEFAULT_BUDGET
+        )
 
     def answer(self, inputs: pd.DataFrame, categories: Categories) -> np.ndarray:
         return np.array([self._score(prompt) for prompt in self.prompts(inputs)])

@@ -5,14 +5,15 @@ import re
 from collections.abc import Sequence
 from copy import copy
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from causalfair.data.inference import as_names
-from causalfair.errors import ModelError, suggest
+from causalfair.errors import ModelError
 from causalfair.files import PathLike
 from causalfair.models.adapters import adapt
 from causalfair.models.base import Model, Task, blaming_the_model
 from causalfair.models.meter import Meter
+from causalfair.models.outcome import checked_task
 from causalfair.models.saved import FORMS, import_model, read_model
 
 _CONNECTION = ("key_variable", "timeout", "retries")
@@ -47,7 +48,8 @@ def load_model(
     task : {"classification", "regression"}, optional
         For a model that does not say.
     budget : int, optional
-        The most rows that may be sent to the model.
+        The most rows that may be sent to the model. Without it, an audit keeps to 2,000 for a language
+        model, and to 100,000 for another model that may be paid for.
     cache : path, optional
         A file that keeps the answers, so that a later run does not pay for them again.
     batch_size, workers : int, optional
@@ -125,9 +127,7 @@ def _open_file(path: Path, trust: bool, take: Any) -> Model:
 
 
 def _declare(model: Model, features: Sequence[str] | None, task: Task | None) -> None:
-    if task is not None:
-        if task not in get_args(Task):
-            raise ModelError(f"There is no task {task!r}. {suggest(task, get_args(Task))}")
+    if checked_task(task) is not None:
         if model.task not in (None, task):
             raise ModelError(
                 f"The model, {model.description}, is for {model.task}. Leave out task= (--task)."

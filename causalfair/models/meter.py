@@ -16,6 +16,7 @@ from causalfair.data.columns import plain
 from causalfair.errors import ModelError
 from causalfair.models.base import returned_nan
 from causalfair.models.identity import digest, row_ids
+from causalfair.work import tracked
 
 _FORMAT = 1
 #: Rows of an earlier run that are sent again, to see that the model is still the same one.
@@ -30,9 +31,10 @@ Send = Callable[[pd.DataFrame], pd.DataFrame]
 
 @dataclass
 class Meter:
-    """Stands between the scorer and a costly model. A call is one row sent.
+    """Stands between the scorer and a costly model. A call is one row answered.
 
     `identity` says which model answers. `tolerance` is how far its answers for one row may vary.
+    `default_budget` is what an audit keeps to where the user set no `budget`.
     """
 
     identity: str
@@ -41,6 +43,7 @@ class Meter:
     tolerance: float = 1e-6
     may_abstain: bool = False
     budget: int | None = None
+    default_budget: int | None = 100_000
     cache: Path | None = None
     calls: int = 0
     _answers: dict[str, Answer] = field(default_factory=dict, repr=False)
@@ -72,10 +75,14 @@ class Meter:
                 f"{self.left:,} left. Raise budget= (--budget), or audit fewer rows."
             )
         if checks:
+            fresh = _as_pairs(send(inputs.iloc[checks].reset_index(drop=True)))
             self.calls += len(checks)
-            self._require_same(ids[checks], _as_pairs(send(inputs.iloc[checks].reset_index(drop=True))))
+            self._require_same(ids[checks], fresh)
         batches = [new[start : start + self.batch_size] for start in range(0, len(new), self.batch_size)]
-        for start in range(0, len(batches), self.workers):
+        starts = range(0, len(batches), self.workers)
+        for start in tracked(
+            starts, f"Asking the model about {len(new):,} rows, in lots" if new else "", len(starts)
+        ):
             self._send_together(batches[start : start + self.workers], inputs, ids, send)
         codes, distinct = pd.factorize(ids)
         table = pd.DataFrame([dict(self._answers[key]) for key in distinct])
@@ -95,19 +102,23 @@ class Meter:
             answers = dict(
                 zip(ids[batch], _as_pairs(send(inputs.iloc[batch].reset_index(drop=True))), strict=True)
             )
+            answered.append(len(batch))
             kept = {key: pairs for key, pairs in answers.items() if self.may_abstain or not _blank(pairs)}
             self._store(kept)
             self._answers.update(kept)
             if len(kept) < len(answers):
                 raise returned_nan(len(answers) - len(kept), len(answers))
 
-        self.calls += sum(map(len, batches))
-        if len(batches) == 1:
-            fetch(batches[0])
-        else:
-            with ThreadPoolExecutor(len(batches)) as pool:
-                for future in [pool.submit(fetch, batch) for batch in batches]:
-                    future.result()
+        answered: list[int] = []
+        try:
+            if len(batches) == 1:
+                fetch(batches[0])
+            else:
+                with ThreadPoolExecutor(len(batches)) as pool:
+                    for future in [pool.submit(fetch, batch) for batch in batches]:
+                        future.result()
+        finally:  # a request that failed is not charged, so the budget still covers the rest of its plan
+            self.calls += sum(answered)
         enough = len(self._answers) >= _MOST_UNREADABLE_AT_START
         if self.may_abstain and enough and all(map(_blank, self._answers.values())):
             raise ModelError(

@@ -70,9 +70,7 @@ def read_scores(path: PathLike, data: pd.DataFrame, outcome: Outcome, output: st
     >>> read_scores(path, data, Outcome(None, "classification")).score(data)
     array([0.5 , 0.25])
     """
-    model = ScoreFile(Path(path), output)
-    model.path, model.description = Path(path), f"{model.description} in {Path(path).name}"
-    return as_scorer(model, data, outcome)
+    return as_scorer(ScoreFile.open(path, output), data, outcome)
 
 
 class ScoreFile(Model):
@@ -89,6 +87,12 @@ class ScoreFile(Model):
                 "Add the scores to the file of rows that the audit wrote, keeping that column."
             )
         self.table = table.dropna(subset=ID).set_index(ID)
+
+    @classmethod
+    def open(cls, path: PathLike, output: str | None = None) -> "ScoreFile":
+        model = cls(Path(path), output)
+        model.path, model.description = Path(path), f"the scores in {model.name}"
+        return model
 
     def answer(self, inputs: pd.DataFrame, categories: Categories) -> pd.DataFrame:
         # A database may have changed the case of the names.

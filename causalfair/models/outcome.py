@@ -1,14 +1,14 @@
 """What is predicted, and which outcome is the favourable one."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
 from causalfair.data.columns import Column, match_value, plain
 from causalfair.data.inference import require_columns
-from causalfair.errors import DataError, listed
+from causalfair.errors import DataError, ModelError, listed, suggest
 from causalfair.models.adapters import adapt
 from causalfair.models.base import Model, Scorer, Task
 from causalfair.models.favorable import clear_favorable
@@ -46,7 +46,12 @@ class Outcome:
 
 
 def resolve_outcome(
-    data: pd.DataFrame, target: str | None, favorable: Any = None, model: Any = None
+    data: pd.DataFrame,
+    target: str | None,
+    favorable: Any = None,
+    model: Any = None,
+    *,
+    task: Task | None = None,
 ) -> Outcome:
     """Decide the task and the favourable outcome, or ask for it.
 
@@ -59,6 +64,8 @@ def resolve_outcome(
         The outcome that people want. Text may name a number or a boolean.
     model : optional
         Tells a classifier from a regressor. A function is tried on a few rows if nothing else tells.
+    task : {"classification", "regression"}, optional
+        Where no model tells.
 
     Examples
     --------
@@ -73,13 +80,13 @@ def resolve_outcome(
         said, adapter = model.task, getattr(model, "adapter", None)
     else:
         adapter = None if model is None else adapt(model)
-        said = None if adapter is None else adapter.task
+        said = (adapter and adapter.task) or checked_task(task)
     if target is None:
-        task = said or ("classification" if favorable is not None else _task_of_answers(adapter, data, None))
+        task = said or ("classification" if favorable is not None else _task_by_trial(adapter, data, None))
         return _without_target(task, favorable, adapter)
     require_columns(data, [target], "the target")
     values = _distinct(data[target])
-    task = said or _task_of_values(values, favorable) or _task_of_answers(adapter, data, target)
+    task = said or _task_of_values(values, favorable) or _task_by_trial(adapter, data, target)
     if task == "regression":
         _check_regression(target, values, favorable)
         return Outcome(target, task)
@@ -100,10 +107,18 @@ def _task_of_values(values: tuple[Any, ...], favorable: Any) -> Task | None:
     return None if codes else "regression"
 
 
-def _task_of_answers(model: Model | None, data: pd.DataFrame, target: str | None) -> Task:
+def checked_task(task: Task | None) -> Task | None:
+    if task not in (None, *get_args(Task)):
+        raise ModelError(f"There is no task {task!r}. {suggest(task, get_args(Task))}")
+    return task
+
+
+def _task_by_trial(model: Model | None, data: pd.DataFrame, target: str | None) -> Task:
+    return task_of_answers(model, data, target) if model is not None and model.can_try else "classification"
+
+
+def task_of_answers(model: Model, data: pd.DataFrame, target: str | None) -> Task:
     """A model that gives one number a row, not always between 0 and 1, is a regressor."""
-    if model is None or not model.can_try:
-        return "classification"
     answers = ask(model, Inputs.of(model, data, target), trial_rows(data))
     if answers.shape[1] > 1 or not pd.api.types.is_numeric_dtype(answers.dtypes.iloc[0]):
         return "classification"

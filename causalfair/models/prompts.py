@@ -14,6 +14,8 @@ from causalfair.models.base import Model
 WHOLE_ROW = "row"
 #: With less probability than this on all the answers together, the model meant to say something else.
 LEAST_MASS = 0.1
+#: The prompts that an audit keeps to, unless the user sets a budget.
+DEFAULT_BUDGET = 2000
 _EXAMPLE = "'A person works {hours} hours a week. Is their income high? Answer yes or no.'"
 
 

@@ -21,6 +21,10 @@ _ROUNDING = 1e-6
 #: Standard errors by which a class must go with the favourable outcome to be taken for it.
 _CLEAR = 3.0
 _GIVE_SCORE = "Give a function that returns the favourable outcome's probability."
+_NAME_SCORE = (
+    "For a server or a model's file, name the score with output= (--model-output); for returned scores, with "
+    "column= (--score-column)."
+)
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,11 @@ class Reading:
 def settle(model: Model, outcome: Outcome, answers: pd.DataFrame, labels: np.ndarray | None) -> Reading:
     """Decide how to read a model, from its `answers` for rows whose outcomes are `labels`."""
     if outcome.task == "regression":
+        if answers.shape[1] > 1:
+            raise ModelError(
+                f"The model returned the columns {listed(answers.columns)}, and a regression has one score. "
+                f"Give a function that returns it. {_NAME_SCORE}"
+            )
         return Reading("number")
     if answers.shape[1] > 1 or (model.classes is not None and len(model.classes) == 1):
         return _columns(model, outcome, answers, labels)
@@ -153,7 +162,7 @@ def _columns(model: Model, outcome: Outcome, answers: pd.DataFrame, labels: np.n
 def _not_probabilities(answers: pd.DataFrame) -> ModelError:
     return ModelError(
         f"The model returned columns {listed(answers.columns)} that are not class probabilities. "
-        f"{_GIVE_SCORE} For a server or a file, name the score with output= (--model-output)."
+        f"{_GIVE_SCORE} {_NAME_SCORE}"
     )
 
 

@@ -113,6 +113,7 @@ class CostlyScorer(ModelScorer):
     def __init__(self, model: Model, data: pd.DataFrame, outcome: Outcome) -> None:
         assert model.meter is not None
         self._meter, self.may_abstain = model.meter, model.meter.may_abstain
+        self.whole_budget, self.default_budget = model.meter.budget, model.meter.default_budget
         self._unread: set[str] = set()
         super().__init__(model, data, outcome)
 
@@ -124,6 +125,9 @@ class CostlyScorer(ModelScorer):
 
     def count_calls(self, frame: pd.DataFrame) -> int:
         return self._meter.count(self._inputs.select(frame))
+
+    def count_distinct(self, frame: pd.DataFrame) -> int:
+        return len(set(row_ids(self._inputs.select(frame))))
 
     @property
     def budget(self) -> int | None:

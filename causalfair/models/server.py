@@ -57,6 +57,11 @@ class Connection:
         self.session = requests.Session()
         self.session.mount(f"{parts.scheme}://", HTTPAdapter(max_retries=retry))
 
+    @property
+    def is_free(self) -> bool:
+        """Whether the server is on this machine and takes no key, so that nobody charges for it."""
+        return urlsplit(self.url).hostname in ("localhost", "127.0.0.1", "::1") and not self._key()
+
     def post(self, content: dict[str, Any]) -> Any:
         body = json.dumps(content, default=plain, allow_nan=False)
         try:
@@ -123,6 +128,8 @@ class MlflowServer(Model):
         self.connection, self.output = Connection(url, "/invocations", **connection), output
         self.description = f"server at {self.connection.shown}"
         self.meter = Meter(repr(("mlflow", self.connection.url, output)))
+        if self.connection.is_free:
+            self.meter.default_budget = None
 
     def answer(self, inputs: pd.DataFrame, categories: Categories) -> Any:
         cells = inputs.astype(object).where(inputs.notna(), None).to_numpy().tolist()

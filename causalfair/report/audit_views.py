@@ -25,7 +25,7 @@ _MOST_CARRIERS = 4
 
 def audit_view(result: AuditResult) -> View:
     parts: list[str | pd.DataFrame] = [f"Warning: {warning}" for warning in result.warnings]
-    parts.append(subject(result))
+    parts += [subject(result), types_sentence({c["column"]: c["type"] for c in result.facts["columns"]})]
     for roles in result.facts["roles"]:
         effects = [effect for effect in result.effects if effect.attribute == roles["attribute"]]
         parts += [f"{roles['attribute']}, against {roles['reference']}:", effects_table(result, effects)]
@@ -39,9 +39,7 @@ def subject(result: AuditResult) -> str:
     what = model["description"]
     if model["reference_model"]:
         what = "a reference model, trained here because none was given"
-    aside = "; ".join(f"{count:,} {reason}" for reason, count in rows["set_aside"].items())
-    sentence = f"Audited {what}, on {rows['used']:,} of the {rows['read']:,} rows read"
-    sentence += f" (set aside: {aside})." if aside else "."
+    sentence = f"Audited {what}, on {rows_phrase(rows)}."
     if outcome["task"] == "regression":
         sentence += f" The score is its prediction, with a standard deviation of {outcome['unit']:.4g}."
     elif outcome["target"]:
@@ -50,6 +48,19 @@ def subject(result: AuditResult) -> str:
     for name, figure in result.performance.items():
         sentence += f" RMSE: {figure:{score_format(result)}}." if name == "rmse" else f" 1-AUC: {figure}."
     return sentence
+
+
+def rows_phrase(rows: Mapping[str, Any]) -> str:
+    aside = "; ".join(f"{count:,} {reason}" for reason, count in rows["set_aside"].items())
+    return f"{rows['used']:,} of the {rows['read']:,} rows read" + (f" (set aside: {aside})" if aside else "")
+
+
+def types_sentence(types: Mapping[str, str]) -> str:
+    kinds = (
+        f"{kind.capitalize()}: {', '.join(name for name in types if types[name] == kind)}."
+        for kind in dict.fromkeys(types.values())
+    )
+    return " ".join(["Column types, which types= (--type) changes.", *kinds])
 
 
 def score_format(result: AuditResult) -> str:
