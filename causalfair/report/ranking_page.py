@@ -3,9 +3,10 @@
 from jinja2 import Environment
 from markupsafe import Markup
 
+from causalfair.report.page_blocks import picture, quietly_styled
 from causalfair.report.ranking_plots import plot_kinds, plot_ranking, plot_size
 from causalfair.report.ranking_views import Stored, effects_view, ranking_view, retraining_view
-from causalfair.report.style import data_uri, page_axes, styled
+from causalfair.report.style import page_axes
 
 _PAGE = """<!doctype html>
 <html lang="en">
@@ -14,7 +15,7 @@ _PAGE = """<!doctype html>
 <title>Which features carry the bias</title>
 <style>
 body { font: 16px/1.5 system-ui, sans-serif; color: #1F2430; max-width: 58rem; margin: auto; padding: 1rem }
-img { max-width: 100%; width: 50rem; display: block; margin: 1.5rem 0 }
+img { max-width: 100%; width: 50rem; display: block; margin-bottom: 1.5rem }
 table { border-collapse: collapse; font-size: .9rem; display: block; overflow-x: auto }
 th, td { text-align: left; padding: .2rem 1rem .2rem 0; border-bottom: 1px solid #DDE0E5 }
 td:not(:last-child) { white-space: nowrap }
@@ -26,7 +27,7 @@ td:not(:last-child) { white-space: nowrap }
 _SECTIONS = """{% for heading, view, pictures in sections %}
 {% if heading %}<h2>{{ heading }}</h2>{% endif %}
 {{ view }}
-{% for title, source in pictures %}<img alt="{{ title }}" src="{{ source }}">{% endfor %}
+{% for title, source in pictures %}<h3>{{ title }}</h3><img alt="{{ title }}" src="{{ source }}">{% endfor %}
 {% endfor %}"""
 
 
@@ -54,10 +55,11 @@ def ranking_sections(ranking: Stored) -> Markup:
     return Markup(_render(_SECTIONS, sections=sections))
 
 
-@styled()
+@quietly_styled()
 def _picture(ranking: Stored, kind: str) -> tuple[str, str]:
     ax = plot_ranking(ranking, kind, page_axes(*plot_size(ranking, kind)))
-    return ax.get_title("left"), data_uri(ax)
+    drawn = picture(ax, ax.get_title("left"))
+    return drawn.caption, drawn.content["src"]
 
 
 def _render(template: str, **values: object) -> str:

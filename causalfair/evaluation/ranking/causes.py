@@ -75,7 +75,7 @@ def _discover(
         random_state=study.seed,
     )
     assumed = list(graph.assumed_confounders or ()) if protected else born
-    notes = [f"By their names, {listed(assumed)} are taken to be set at birth."] * bool(assumed)
+    notes = [f"Taken by name to be set at birth: {listed(assumed)}."] * bool(assumed)
     if not placed:
         notes.append(
             "The graph was discovered, and data often cannot tell a cause from its effect. Totals are only "

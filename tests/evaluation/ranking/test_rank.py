@@ -50,7 +50,7 @@ def test_tiers_are_enough(planted):
 def test_with_no_knowledge_sex_is_taken_as_a_root(planted):
     found = cf.rank_features(planted.model, planted.data, "hired", rows=300)
     assert found.only_causal == ["sex"]
-    assert "'sex' are taken to be set at birth" in found.notes[0]
+    assert "set at birth: 'sex'" in found.notes[0]
 
 
 def test_noise_gets_nothing_under_any_method(planted, ranking):

@@ -25,8 +25,9 @@ def test_a_plot_that_does_not_exist(ranking):
         ranking.plot("impact")
 
 
+@pytest.mark.filterwarnings("error")
 def test_a_users_text_stays_text(chain, tmp_path):
-    names = {"a": "<script>a</script>", "b": r"=$\b$", "c": "\x1b[31mc"}
+    names = {"a": "<script>a</script>", "b": r"=$\b$", "c": "\x1b[31m性別"}
     back = {new: old for old, new in names.items()}
     graph = [(names[a], names[b]) for a, b in chain.graph]
     data = chain.data.rename(columns=names)
