@@ -18,6 +18,7 @@ _HOMES = {
     "Repair": "interventions.repair",
     "SCM": "scm",
     "audit": "auditing",
+    "audit_past_scores": "auditing.past",
     "benchmark": "mitigation.benchmark.running",
     "certify": "certificate.document",
     "certify_data": "certificate.data_certificate",

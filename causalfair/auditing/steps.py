@@ -9,6 +9,7 @@ import pandas as pd
 
 from causalfair.auditing.budgeting import plan_within_budget
 from causalfair.auditing.fingerprints import table_fingerprint
+from causalfair.auditing.overview import overview
 from causalfair.auditing.planning import Plan, plan_rows
 from causalfair.auditing.refits import refit
 from causalfair.auditing.requests import columns_read, probe_frames
@@ -17,8 +18,9 @@ from causalfair.auditing.scoring import score_plan
 from causalfair.auditing.settings import Names, Points, Settings
 from causalfair.auditing.study import set_up
 from causalfair.auditing.summary import Origin, summarise
-from causalfair.data.inference import as_frame
-from causalfair.data.reading import Table
+from causalfair.data.inference import as_frame, as_names
+from causalfair.data.reading import Table, read_table
+from causalfair.data.sources import Rows, as_rows
 from causalfair.files import PathLike
 from causalfair.graph import GraphLike
 from causalfair.models import Outcome, Scorer, as_scorer, resolve_outcome
@@ -26,12 +28,12 @@ from causalfair.models.base import Task
 from causalfair.models.held_out import train_on_half
 from causalfair.models.offline import ScoreFile, write_rows_to_score
 from causalfair.models.outcome import task_of_answers
-from causalfair.work import showing_progress
+from causalfair.work import native_threads, showing_progress, thread_count
 
 
 def audit(
     model: Any,
-    data: pd.DataFrame,
+    data: pd.DataFrame | Table | PathLike,
     protected: Names,
     target: str | None = None,
     *,
@@ -60,7 +62,8 @@ def audit(
         scores, or what `load_model` returns. It is never refitted. With None, a reference model is trained
         on half of the rows and audited on the others.
     data
-        A row for each person. It is not changed.
+        A row for each person. It is not changed. A Dask DataFrame, and the path of a Parquet file or folder,
+        are read as needed and may be larger than memory.
     protected
         One column or several.
     target
@@ -94,7 +97,7 @@ def audit(
     random_state
         The same seed gives the same result.
     n_jobs
-        Threads to use; by default up to four. It changes no figure.
+        Threads to use; by default up to four. A number also bounds the model's own. It changes no figure.
 
     Returns
     -------
@@ -108,9 +111,9 @@ def audit(
     >>> result.effect(method="swap").mae.value, result.effect().mae.low > 0.05
     (0.0, True)
     """
-    data, origin, types = _opened(data, types)
+    rows, origin, types = _open_rows(data, types, n_jobs)
     settings = Settings.of(
-        data,
+        rows,
         protected=protected,
         target=target,
         reference=reference,
@@ -126,16 +129,19 @@ def audit(
         plausible_graphs=plausible_graphs,
         random_state=random_state,
     )
-    outcome = resolve_outcome(data, target, favorable, model)
-    if model is None:
-        model, data, origin = _with_reference_model(data, outcome, settings, origin)
-    scorer = as_scorer(model, data, outcome)
-    with showing_progress():
+    with showing_progress(), native_threads(None if n_jobs is None else thread_count(n_jobs)):
+        seen = overview(rows, settings.random_state)
+        outcome = resolve_outcome(seen, target, favorable, model)
+        origin = replace(origin, fingerprint=table_fingerprint(rows))
+        if model is None:
+            model, rows, origin = with_reference_model(rows, outcome, settings, origin)
+        scorer = as_scorer(model, seen, outcome)
         study = set_up(
-            data, settings, graph, lambda names: columns_in_use(scorer, data, names, settings), n_jobs=n_jobs
+            rows, settings, graph, lambda names: columns_in_use(scorer, seen, names, settings), n_jobs=n_jobs
         )
         plan = plan_within_budget(study, refit(study, n_jobs), scorer, n_jobs)
-        return summarise(plan, score_plan(plan, scorer, outcome), scorer, outcome, origin, n_jobs)
+        scored = score_plan(plan, scorer, outcome, n_jobs if origin.reference_model else 1)
+        return summarise(plan, scored, scorer, outcome, origin, n_jobs)
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,11 +163,11 @@ class AuditPlan:
 
         A model will do instead of the file, so that several can be audited on the same twins.
         """
-        data, target, task = self._plan.study.data, self._plan.study.settings.target, self._task
+        data, target, task = self._plan.study.overview, self._plan.study.settings.target, self._task
         if isinstance(scores, str | os.PathLike):
             scores = ScoreFile.open(scores, column)
             if task is None and target is None and self._favorable is None:
-                task = task_of_answers(scores, data.iloc[self._plan.scored], None)
+                task = task_of_answers(scores, self._plan.study.data.take(self._plan.scored), None)
         outcome = resolve_outcome(data, target, self._favorable, scores, task=task)
         scorer = as_scorer(scores, data, outcome)
         with showing_progress():
@@ -197,33 +203,50 @@ def plan_audit(
     >>> plan.finish(path).effect(method="swap").mae.value < 1e-9
     True
     """
-    data, origin, types = _opened(data, types)
-    settings = Settings.of(data, protected=protected, target=target, types=types, **options)
-    resolve_outcome(data, target, favorable, task=task)  # if unclear, asked for before any scoring
+    rows, origin, types = _open_rows(data, types, n_jobs)
+    settings = Settings.of(rows, protected=protected, target=target, types=types, **options)
     with showing_progress():
-        study = set_up(data, settings, graph, lambda names: names, n_jobs=n_jobs)
+        # An unclear outcome is asked for before any scoring.
+        resolve_outcome(overview(rows, settings.random_state), target, favorable, task=task)
+        origin = replace(origin, fingerprint=table_fingerprint(rows))
+        study = set_up(rows, settings, graph, lambda names: names, n_jobs=n_jobs)
         plan = plan_rows(study, refit(study, n_jobs), settings.max_rows, n_jobs)
     return AuditPlan(plan, favorable, task, origin, n_jobs)
 
 
-def _opened(data: Any, types: Mapping[str, str] | None) -> tuple[pd.DataFrame, Origin, dict[str, str]]:
-    """The rows, where they came from, and the stated types. A `Table` brings what reading did."""
+def open_table(data: Any, types: Mapping[str, str] | None) -> tuple[pd.DataFrame, Origin, dict[str, str]]:
+    """The rows in memory, where they came from, and the stated types."""
     frame = as_frame(data)
+    return frame, *_provenance(data, len(frame), types)
+
+
+def _open_rows(
+    data: Any, types: Mapping[str, str] | None, n_jobs: int | None
+) -> tuple[Rows, Origin, dict[str, str]]:
+    if isinstance(data, str | os.PathLike):
+        data = read_table(data, types=types, stream=True)
+    rows = as_rows(data, n_jobs)
+    return rows, *_provenance(data, len(rows), types)
+
+
+def _provenance(data: Any, count: int, types: Mapping[str, str] | None) -> tuple[Origin, dict[str, str]]:
+    """A `Table` brings what reading did."""
     if not isinstance(data, Table):
-        return frame, Origin(len(frame), fingerprint=table_fingerprint(frame)), dict(types or {})
+        return Origin(count), dict(types or {})
     set_aside = {reason: len(lines) for reason, lines in data.set_aside.items()}
-    origin = Origin(data.rows_read, set_aside, tuple(data.notes), fingerprint=table_fingerprint(frame))
-    return frame, origin, {**data.types, **(types or {})}
+    return Origin(data.rows_read, set_aside, tuple(data.notes)), {**data.types, **(types or {})}
 
 
-def _with_reference_model(
-    data: pd.DataFrame, outcome: Outcome, settings: Settings, origin: Origin
-) -> tuple[Any, pd.DataFrame, Origin]:
+def with_reference_model(
+    data: Rows, outcome: Outcome, settings: Settings, origin: Origin
+) -> tuple[Any, Rows, Origin]:
+    """The reference model, and the rows that it has not seen."""
+    data = data.holding([*settings.protected, *as_names(settings.target)])
     model, unseen = train_on_half(
         data, outcome, settings.protected, types=settings.types, seed=settings.random_state
     )
     set_aside = {**origin.set_aside, "trained the reference model": len(data) - len(unseen)}
-    return model, data.iloc[unseen], replace(origin, set_aside=set_aside, reference_model=True)
+    return model, data.subset(unseen), replace(origin, set_aside=set_aside, reference_model=True)
 
 
 def columns_in_use(scorer: Scorer, data: pd.DataFrame, names: list[str], settings: Settings) -> list[str]:

@@ -9,7 +9,7 @@ from typer import Exit, Option
 
 from causalfair.cli import audit_options as shaping
 from causalfair.cli import options, report_options
-from causalfair.cli.audit import Scores
+from causalfair.cli.audit import ScoreColumn, Scores
 from causalfair.cli.inputs import Source, reads_data, split_names
 from causalfair.cli.model_options import takes_model
 from causalfair.errors import DataError
@@ -79,6 +79,8 @@ def _from_data(
     seed: options.Seed = 0,
     jobs: shaping.Jobs = None,
     scores: Scores = None,
+    score_column: ScoreColumn = None,
+    task: Any = None,
 ) -> None:
     """Judge a model against a policy, and write a certificate that others can verify.
 
@@ -118,7 +120,9 @@ def _from_data(
     settings |= {"allowed": chosen.allowed, "threshold": threshold, "draws": draws, "max_rows": max_rows}
     with showing_progress(in_logs=True):
         if scores:
-            result = auditing.plan_audit(source.table, **settings).finish(scores)
+            result = auditing.plan_audit(source.table, task=task, **settings).finish(
+                scores, column=score_column
+            )
         else:
             result = auditing.audit(model, source.table, **settings)
     print(certificate := document.certify(result, chosen, key=signer))
@@ -133,6 +137,9 @@ def certify(data: str, **given: Any) -> None:
     if (result := _saved_audit(data)) is not None:
         _refuse([name for name in used if name not in _JUDGING], f"the audit in {data} is already done")
         _from_saved(result, given)
+    if given["scores"] is None:
+        idle = ["score_column", *(["model_task"] if given["model_model"] is None else [])]
+        _refuse([name for name in used if name in idle], "it goes with --scores")
     if given["data_only"]:
         of_models = {*_JUDGING, "include", "compare", "threshold", "draws", "max_rows", "scores", "graph"}
         of_models = (of_models | {"confounders"}) - {"impact_ratio", "confidence", "out", "jobs"}

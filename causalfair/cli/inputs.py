@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from causalfair.cli import options
-from causalfair.errors import DataError, listed, suggest
+from causalfair.errors import CausalFairError, DataError, listed, suggest
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -73,6 +73,10 @@ class Source:
     def types(self) -> dict[str, str]:
         return self.table.types
 
+    def print_notes(self) -> None:
+        for note in self.table.notes:
+            print(note, file=sys.stderr)
+
     def guard(self, *outputs: Path | None) -> None:
         """Raise if one of these files is an input. Call it before the slow work."""
         from causalfair.data.writing import protect_inputs
@@ -80,10 +84,13 @@ class Source:
         protect_inputs([output for output in outputs if output is not None], self.files)
 
 
-def reads_data(*roles: str, required: Collection[str] = ()) -> Callable[[Command], Command]:
+def reads_data(
+    *roles: str, required: Collection[str] = (), shows_notes: bool = False
+) -> Callable[[Command], Command]:
     """Give a command DATA, the options of the named roles, and all the reading options.
 
-    The command's first parameter receives them as one `Source`; what reading did is printed to stderr::
+    The command's first parameter receives them as one `Source`; what reading did is printed to stderr,
+    unless the command `shows_notes` itself and succeeds::
 
         @reads_data("protected", "target", "confounders", "graph", required=["protected"])
         def twins(source: Source, seed: options.Seed = 0) -> None: ...
@@ -98,9 +105,14 @@ def reads_data(*roles: str, required: Collection[str] = ()) -> Callable[[Command
             for role in required:
                 if getattr(source, role) in (None, []):
                     raise DataError(f"--{role} is needed. The columns are {listed(source.data.columns, 40)}.")
-            for note in source.table.notes:
-                print(note, file=sys.stderr)
-            command(source, **arguments)
+            if not shows_notes:
+                source.print_notes()
+            try:
+                command(source, **arguments)
+            except CausalFairError:
+                if shows_notes:  # they may explain the error
+                    source.print_notes()
+                raise
 
         own = list(inspect.signature(command, eval_str=True).parameters.values())[1:]
         parameters = [

@@ -47,7 +47,9 @@ _OPTIONS = {
     "timeout": _option(float, "--timeout", "SECONDS", "How long to wait for a server. Default: 60."),
     "batch_size": _option(int, "--batch-size", "N", "The rows in one request to the model."),
     "workers": _option(int, "--workers", "N", "The requests to the model at one time."),
-    "budget": _option(int, "--budget", "N", "The most rows to send to a slow or paid model."),
+    "budget": _option(
+        int, "--budget", "N", "The most rows to send to the model. A language model's default: 2,000."
+    ),
     "cache": _option(Path, "--cache", "FILE", "Keep the model's answers here for later runs."),
 }
 
@@ -56,16 +58,21 @@ def takes_model(command: Command) -> Command:
     """Replace a command's `model` parameter by --model and its options.
 
     The command receives the loaded model, or None without --model. It goes below `reads_data`, whose
-    `source.guard` then protects the model's files too::
+    `source.guard` then protects the model's files too. A command with a parameter `task` gets --task there
+    when no model is named::
 
         @reads_data("target")
         @takes_model
         def rank(source: Source, model: Any = None, seed: options.Seed = 0) -> None: ...
     """
 
+    own = inspect.signature(command, eval_str=True).parameters
+
     @functools.wraps(command)
     def run(*leading: Any, **arguments: Any) -> None:
         given = {name: arguments.pop(_PREFIX + name) for name in _OPTIONS}
+        if "task" in own and given["model"] is None:
+            arguments["task"], given["task"] = given["task"], None
         model = _load(given)
         journal = None if given["cache"] else _start_journal(model)
         files = [model.path if model else None, given["cache"], _template_file(given["template"])]
@@ -83,8 +90,7 @@ def takes_model(command: Command) -> Command:
             raise
         _discard(journal)
 
-    own = inspect.signature(command, eval_str=True).parameters
-    parameters = [parameter for name, parameter in own.items() if name != "model"]
+    parameters = [parameter for name, parameter in own.items() if name not in ("model", "task")]
     parameters += [
         inspect.Parameter(
             _PREFIX + name, inspect.Parameter.KEYWORD_ONLY, annotation=alias, default=_default(name)

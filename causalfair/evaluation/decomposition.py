@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 PARTS = ("gap", "direct", "indirect", "spurious")
-_LEAST_ROWS = 10
+LEAST_ROWS = 10
 
 
 @dataclass(frozen=True, repr=False)
@@ -151,9 +151,9 @@ def decompose(
         "other_groups": int(((groups.codes >= 0) & ~in_group & ~in_reference).sum()),
         "unknown_outcome": int(((in_group | in_reference) & ~known).sum()),
     }
-    if min(rows["group"], rows["reference"]) < _LEAST_ROWS:
+    if min(rows["group"], rows["reference"]) < LEAST_ROWS:
         raise DataError(
-            f"Splitting a gap takes {_LEAST_ROWS} rows with an outcome on each side; {group!r} has "
+            f"Splitting a gap takes {LEAST_ROWS} rows with an outcome on each side; {group!r} has "
             f"{rows['group']} and {reference!r} has {rows['reference']}. Pool groups by listing several."
         )
     encoded = take(encode(data, {name: columns[name] for name in held + moved}), used)

@@ -213,14 +213,16 @@ def group_rates(
     if decisions is None:
         chosen, rule = decide(scores, threshold, probabilities=outcome is None or labels is not None)
     else:
-        chosen, rule = _chosen(per_row(data, decisions, "decisions"), selected, favorable, outcome)
+        chosen, rule = read_decisions(per_row(data, decisions, "decisions"), selected, favorable, outcome)
     if outcome and labels is not None and selected is None:
         _check_direction(chosen if decisions is not None else scores, labels, outcome, decisions is None)
     return count_groups(groups, chosen, scores, labels, rule=rule, confidence=confidence)
 
 
-def decide(scores: np.ndarray, threshold: float | None, probabilities: bool = True) -> tuple[np.ndarray, str]:
-    """Decisions from scores, and the rule in words."""
+def decide(
+    scores: np.ndarray, threshold: float | None, probabilities: bool = True, *, lower: bool = False
+) -> tuple[np.ndarray, str]:
+    """Decisions from scores, and the rule in words. With `lower`, the low scores are selected."""
     known = scores[~np.isnan(scores)]
     if not len(known):
         raise DataError("Every score is missing. Give a column that holds scores.")
@@ -228,15 +230,17 @@ def decide(scores: np.ndarray, threshold: float | None, probabilities: bool = Tr
         threshold = 0.5
     if threshold is None:
         median = np.median(known)
-        chosen, rule = scores > median, f"a score above the median, {median:.10g}"
+        chosen, side = (scores < median, "below") if lower else (scores > median, "above")
+        rule = f"a score {side} the median, {median:.10g}"
     elif math.isfinite(threshold):
-        chosen, rule = scores >= threshold, f"a score of at least {threshold:.10g}"
+        chosen, side = (scores <= threshold, "most") if lower else (scores >= threshold, "least")
+        rule = f"a score of at {side} {threshold:.10g}"
     else:
         raise DataError(f"threshold must be a finite number, not {threshold}.")
     return np.where(np.isnan(scores), np.nan, chosen), rule
 
 
-def _chosen(
+def read_decisions(
     values: pd.Series, selected: Any, favorable: Any, outcome: Outcome | None
 ) -> tuple[np.ndarray, str]:
     name, seen = str(values.name), sorted(map(plain, values.dropna().unique()), key=str)
@@ -256,7 +260,7 @@ def _chosen(
     else:
         raise DataError(
             f"Which values of {name!r} are the favourable decision: {listed(seen)}? Say which with "
-            "selected=, or give them as scores=."
+            "selected= (--selected), or give them as scores."
         )
     codes = Column(name, "nominal", tuple(good)).encode(values)
     return np.where(np.isnan(codes), np.nan, codes >= 0), f"{name} = {' or '.join(map(str, good))}"

@@ -40,13 +40,13 @@ def clear_favorable(name: str, values: Sequence[Any]) -> Any | None:
     for good, bad in (values, values[::-1]):
         if _says_good_and_bad(str(good), str(bad)):
             return good
-        if not _may_name_harm(words) and _is_more(str(good), str(bad), words):
+        if not may_name_harm(name) and _is_more(str(good), str(bad), words):
             return good
     return None
 
 
-def _may_name_harm(words: list[str]) -> bool:
-    return any(word in _NEGATIONS or _BAD_NAMES.fullmatch(word) for word in words)
+def may_name_harm(name: str) -> bool:
+    return any(word in _NEGATIONS or _BAD_NAMES.fullmatch(word) for word in name_words(name))
 
 
 def _says_good_and_bad(good: str, bad: str) -> bool:

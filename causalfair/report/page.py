@@ -16,14 +16,14 @@ if TYPE_CHECKING:
     from causalfair.certificate.document import Certificate
     from causalfair.evaluation.proxies import ProxyScan
 
-_PAGES = Environment(
+PAGES = Environment(
     loader=PackageLoader("causalfair.report"),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_PAGES.globals["cell"] = cell
+PAGES.globals["cell"] = cell
 _MOST_WARNINGS = 5
 
 
@@ -54,7 +54,7 @@ def audit_page(
         ]
     # The title of a page that is handed round must not suggest a pass that was not given.
     passed = certificate is not None and certificate.verdict == "certified"
-    return _PAGES.get_template("report.html").render(
+    return PAGES.get_template("report.html").render(
         title=f"Counterfactual fairness {'certificate' if passed else 'audit'}",
         subject=_subject(result, certificate),
         opening=_verdict(certificate) if certificate else _finding(result),
