@@ -4,12 +4,12 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from functools import cache
-from typing import TypeVar
+from functools import cache, lru_cache
+from numbers import Integral
+from typing import Any, TypeVar
 
-from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import ThreadpoolController
 
 from causalfair.errors import DataError
@@ -43,6 +43,8 @@ def tracked(pieces: Iterable[Piece], step: str, total: int) -> Iterator[Piece]:
     if listener:
         listener(step, 0, total)
     for done, piece in enumerate(pieces, start=1):
+        if (stop := getattr(_worker, "stop", None)) and stop.is_set():
+            raise _Abandoned
         yield piece
         if listener:
             listener(step, done, total)
@@ -52,28 +54,73 @@ def in_threads(
     work: Callable[[Piece], Result], pieces: Sequence[Piece], n_jobs: int | None = None, *, step: str = ""
 ) -> list[Result]:
     """The result for each piece, in order. Each runs on one core, so `n_jobs` changes no figure."""
-    if n_jobs == 0:
-        raise DataError("n_jobs cannot be 0. Give a number of cores, or -1 for all.")
-    if getattr(_worker, "busy", False):
-        return [work(piece) for piece in pieces]
+    threads = min(thread_count(n_jobs), len(pieces))
+    if getattr(_worker, "stop", None):  # already inside a piece
+        return [work(piece) for piece in tracked(pieces, "", 0)]
+    stop, running = threading.Event(), threading.Semaphore(threads)
 
     def run(piece: Piece) -> Result:
-        _worker.busy = True
-        try:
-            return work(piece)
-        finally:
-            _worker.busy = False
+        with running:
+            if stop.is_set():
+                raise _Abandoned
+            native_threads(1, "openmp")  # OpenMP's limit holds only for the thread that sets it
+            _worker.stop = stop
+            try:
+                return work(piece)
+            finally:
+                _worker.stop = None
 
-    threads = min(cpu_count(), _MOST_DEFAULT_THREADS) if n_jobs is None else n_jobs
-    with _native_pools().limit(limits=1, user_api="blas"):
-        pool = Parallel(threads if len(pieces) > 1 else 1, backend="threading", return_as="generator")
-        return list(tracked(pool(delayed(run)(piece) for piece in pieces), step, len(pieces)))
+    with native_threads(1):
+        if threads <= 1:
+            return [run(piece) for piece in tracked(pieces, step, len(pieces))]
+        from joblib import Parallel, delayed
+
+        results = Parallel(threads, backend="threading", return_as="generator")(map(delayed(run), pieces))
+        try:
+            return list(tracked(results, step, len(pieces)))
+        except BaseException as error:
+            stop.set()
+            if isinstance(error, Exception):  # Python can crash if it exits under a thread in native code
+                for _ in range(threads):
+                    running.acquire()
+                running.release(threads)
+            results.throw(error)  # were it merely dropped, joblib would warn of unused results
+            raise
+
+
+class _Abandoned(BaseException):
+    """Ends a piece whose result nobody waits for. It passes through a model's `except Exception`."""
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """The threads that `n_jobs` asks for, as joblib counts them, and never more than there are cores."""
+    if n_jobs is None:
+        return min(_cores(), _MOST_DEFAULT_THREADS)
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise DataError(f"n_jobs cannot be {n_jobs!r}. Give a number of cores, or -1 for all.")
+    return min(int(n_jobs), _cores()) if n_jobs > 0 else max(_cores() + 1 + int(n_jobs), 1)
+
+
+def native_threads(most: int | None, kind: str | None = None) -> AbstractContextManager[Any]:
+    """Limit the threads of BLAS and OpenMP, or of that `kind` alone, from now until the block ends."""
+    import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be found)
+
+    pools = _native_pools(len(sys.modules))
+    above = [each.filepath for each in pools.lib_controllers if most and (each.num_threads or 0) > most]
+    chosen = pools.select(filepath=above)
+    return (chosen.select(user_api=kind) if kind else chosen).limit(limits=most)
 
 
 @cache
-def _native_pools() -> ThreadpoolController:
-    import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be found)
+def _cores() -> int:
+    from joblib import cpu_count
 
+    return int(cpu_count())
+
+
+@lru_cache(maxsize=1)
+def _native_pools(modules: int) -> ThreadpoolController:
+    """Finding the libraries is slow, so it is done again only once other `modules` have been imported."""
     return ThreadpoolController()
 
 

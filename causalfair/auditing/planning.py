@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from causalfair.auditing.overview import random_rows
 from causalfair.auditing.passes import MOST_PAIRED_GROUPS, Panel, Pass, Walk, swap_pass, twin_pass, walk
 from causalfair.auditing.refits import Refits
-from causalfair.auditing.requests import Request, Sample, batch_rows, probe_frames
+from causalfair.auditing.requests import Request, Sample, probe_frames
 from causalfair.auditing.study import Study
 from causalfair.data.columns import encode, take
 from causalfair.interventions.groups import Grouping
@@ -77,26 +78,20 @@ class Plan:
     def requests(self) -> list[Request]:
         return [request for comparison in self.comparisons for request in comparison.requests()]
 
-    def real_frames(self) -> Iterator[pd.DataFrame]:
-        size = batch_rows(self.study.data)
-        return (self.study.data.iloc[self.scored[i : i + size]] for i in range(0, len(self.scored), size))
-
     def rows(self) -> pd.DataFrame:
         """Everything that will be scored, as one table."""
         changed = (self.sample.frame_of(lot) for lot in self.sample.batches(self.requests()))
-        return pd.concat([*self.real_frames(), *self.probes, *changed], ignore_index=True)
+        return pd.concat([self.study.data.take(self.scored), *self.probes, *changed], ignore_index=True)
 
 
 def plan_rows(study: Study, refits: Refits, max_rows: int | None, n_jobs: int | None) -> Plan:
     """With `max_rows`, only a random sample of that many people is scored, and the plan is frugal."""
     settings, n = study.settings, len(study.data)
     noise = Noise(settings.random_state, np.arange(n))
-    scored = (
-        np.arange(n) if max_rows is None else np.sort(np.argsort(noise.of("scored").uniform())[:max_rows])
-    )
+    scored = random_rows(n, max_rows, settings.random_state)
     chosen = [_people(grouping, study, scored, noise) for grouping in study.groupings]
     positions = np.unique(np.concatenate(chosen))
-    frame = study.data.iloc[positions]
+    frame = study.data.take(positions)
     sample = Sample(positions, frame, encode(frame, study.scm.columns_), study.scm.columns_)
     comparisons = []
     for grouping, people in zip(study.groupings, chosen, strict=True):

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from causalfair.auditing.study import Study, without_idle_target
-from causalfair.data.columns import encode, take
+from causalfair.data.columns import take
 from causalfair.graph import CausalGraph
 from causalfair.interventions.groups import Grouping
 from causalfair.scm.equations import Equations
-from causalfair.scm.fitting import fit_equations, fitting_order, strata_of
+from causalfair.scm.fitting import fit_equations, strata_of
 from causalfair.scm.noise import Noise, balanced_order
 from causalfair.scm.terms import factors_of
 from causalfair.work import in_threads
@@ -43,8 +43,7 @@ class Refits:
 
 def refit(study: Study, n_jobs: int | None) -> Refits:
     settings, equations, columns = study.settings, study.scm.equations_, study.scm.columns_
-    order = fitting_order(study.attributes, columns, settings.protected, settings.random_state)
-    rows, n = encode(study.data.iloc[order], columns), len(order)
+    order, rows, n = study.fitted.positions, study.fitted.rows, len(study.fitted.positions)
     mains = {name: factors_of(columns[name], rows[name])[0] for name in settings.protected}
     strata = strata_of(rows, columns, settings.protected)
     count = 12 if n <= 4 * _MOST_REPLICATE_ROWS else 8

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from causalfair.data.columns import Column, Encoded, differs
+from causalfair.data.sources import chunk_rows
 from causalfair.models import Scorer
 from causalfair.scm.model import decode
 from causalfair.work import tracked
 
-_BATCH_CELLS = 2_000_000
 _PROBE_ROWS = 1000
 
 
@@ -63,15 +63,11 @@ class Sample:
         for request in requests:
             lot.append(request)
             size += len(request.rows)
-            if size >= batch_rows(self.frame):
+            if size >= chunk_rows(self.frame):
                 yield lot
                 lot, size = [], 0
         if lot:
             yield lot
-
-
-def batch_rows(frame: pd.DataFrame) -> int:
-    return max(_BATCH_CELLS // frame.shape[1], 1000)
 
 
 def score_requests(scorer: Scorer, sample: Sample, requests: Iterable[Request]) -> dict[Request, np.ndarray]:

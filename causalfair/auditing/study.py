@@ -2,20 +2,25 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from causalfair.auditing.overview import overview
 from causalfair.auditing.settings import Settings
-from causalfair.data.columns import Column, Encoded, encode, match_value
-from causalfair.data.inference import infer_columns, require_columns
+from causalfair.data.columns import Column, Encoded, encode, match_value, take
+from causalfair.data.inference import as_names, require_columns
 from causalfair.data.limits import MOST_GROUPS, check_groups
+from causalfair.data.sources import Rows, as_rows
 from causalfair.discovery import discover
 from causalfair.errors import DataError, GraphError, listed, suggest
 from causalfair.graph import CausalGraph, GraphLike, as_graph
 from causalfair.interventions.groups import Grouping, Split, split_attribute
 from causalfair.scm import SCM
+from causalfair.scm.fitting import fitting_order
 from causalfair.scm.model import require_settable
 from causalfair.work import tracked
 
@@ -24,10 +29,18 @@ Reads = Callable[[list[str]], list[str]]
 
 
 @dataclass(frozen=True, eq=False)
+class Fitted:
+    """The rows that the SCM is fitted on, encoded, in `fitting_order`."""
+
+    positions: np.ndarray
+    rows: Encoded
+
+
+@dataclass(frozen=True, eq=False)
 class Study:
     """`attributes` holds the protected columns of every row of `data`, encoded. `graph` has the target."""
 
-    data: pd.DataFrame
+    data: Rows
     settings: Settings
     columns: dict[str, Column]
     attributes: Encoded
@@ -35,6 +48,11 @@ class Study:
     graph: CausalGraph
     scm: SCM
     notes: list[str]
+    fitted: Fitted
+
+    @cached_property
+    def overview(self) -> pd.DataFrame:
+        return overview(self.data, self.settings.random_state)
 
     def moved(self, grouping: Grouping) -> list[str]:
         """The columns that the attributes can change, allowed mediators included."""
@@ -47,7 +65,7 @@ class Study:
 
 
 def set_up(
-    data: pd.DataFrame,
+    data: pd.DataFrame | Rows,
     settings: Settings,
     graph: GraphLike | None,
     reads: Reads,
@@ -56,7 +74,9 @@ def set_up(
     n_jobs: int | None = None,
 ) -> Study:
     """With `scm`, that stored model is used as it is, instead of a new fit."""
-    columns = {**infer_columns(data, settings.types), **(scm.columns_ if scm else {})}
+    data = as_rows(data, n_jobs).holding([*settings.protected, *as_names(settings.target)])
+    # Every later step sees only a sample, and is told these types.
+    columns: dict[str, Any] = data.infer_columns({**settings.types, **(scm.columns_ if scm else {})})
     for name in settings.protected:
         if columns[name].kind == "identifier":
             check_groups(name, data[name].nunique())
@@ -65,24 +85,27 @@ def set_up(
     groupings, notes = _groupings(settings, columns, attributes)
     if graph is None:
         for _ in tracked([None], "Discovering the graph", 1):
-            graph = _discovered(data, settings)
+            graph = _discovered(data, settings, columns)
     assert graph is not None
     graph = as_graph(graph)
     _check_graph(graph, data, settings, columns, reads)
+    order = fitting_order(attributes, columns, settings.protected, settings.random_state)
+    sample = data.take(in_table := np.sort(order))
     if scm is None:
         scm = SCM(
             without_idle_target(graph, settings.target),
-            types={name: column.kind for name, column in columns.items()},
+            types=columns,
             attributes=settings.protected,
             random_state=settings.random_state,
             n_jobs=n_jobs,
-        ).fit(data)
+        ).fit(sample)
     if idle := set(settings.allowed) - set(scm.equations_.descendants(settings.protected)):
         raise DataError(
             f"No protected attribute can change {listed(sorted(idle))}, so it is held fixed anyway. "
             "Allow only mediators."
         )
-    return Study(data, settings, columns, attributes, groupings, graph, scm, notes)
+    fitted = Fitted(order, take(encode(sample, scm.columns_), np.searchsorted(in_table, order)))
+    return Study(data, settings, columns, attributes, groupings, graph, scm, notes, fitted)
 
 
 def without_idle_target(graph: CausalGraph, target: str | None) -> CausalGraph:
@@ -91,19 +114,19 @@ def without_idle_target(graph: CausalGraph, target: str | None) -> CausalGraph:
     return graph.without([target]) if idle and target else graph
 
 
-def _discovered(data: pd.DataFrame, settings: Settings) -> CausalGraph:
+def _discovered(data: Rows, settings: Settings, columns: dict[str, Any]) -> CausalGraph:
     return discover(
         data,
         settings.protected,
         settings.target,
         settings.confounders and [name for name in settings.confounders if name not in settings.protected],
-        types=settings.types,
+        types=columns,
         random_state=settings.random_state,
     )
 
 
 def _check_graph(
-    graph: CausalGraph, data: pd.DataFrame, settings: Settings, columns: dict[str, Column], reads: Reads
+    graph: CausalGraph, data: Rows, settings: Settings, columns: dict[str, Column], reads: Reads
 ) -> None:
     require_columns(data, graph.without([settings.target or ""]).order, "named in the graph")
     for name in settings.protected:

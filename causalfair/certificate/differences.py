@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from causalfair.auditing.fingerprints import column_matches, matches
 from causalfair.certificate.document import Certificate
 from causalfair.certificate.findings import Finding
 from causalfair.certificate.statements import FIGURE_NAMES, pair_name
+from causalfair.data.sources import Rows
 from causalfair.errors import listed
 from causalfair.evaluation.intervals import Interval
 
@@ -26,9 +28,9 @@ _METHODS = {"scm": "twin", "swap": "swap"}
 _Figure = tuple[Interval, float]
 
 
-def in_data(stored: Mapping[str, Any], data: pd.DataFrame) -> Iterator[str]:
+def in_data(stored: Mapping[str, Any], data: Rows) -> Iterator[str]:
     columns = {column["name"]: column for column in stored["columns"]}
-    if missing := [name for name in columns if name not in data]:
+    if missing := [name for name in columns if name not in data.columns]:
         yield f"The data lack the column {listed(missing)}."
     if extra := [name for name in data.columns if name not in columns]:
         yield (
@@ -36,9 +38,16 @@ def in_data(stored: Mapping[str, Any], data: pd.DataFrame) -> Iterator[str]:
         )
     if len(data) != stored["rows"]:
         yield f"The data have {len(data):,} rows, and the certified data had {stored['rows']:,}."
-    elif changed := [n for n, column in columns.items() if n in data and not column_matches(column, data[n])]:
+        return
+    shared = [name for name in columns if name in data.columns]
+    same = data.map_columns(partial(_is_same, columns), shared, "Comparing columns")
+    if changed := [name for name in shared if not same[name]]:
         hint = " The rows may be in another order." if len(changed) > max(len(columns) / 2, 1) else ""
         yield f"Cells differ in {listed(changed)}.{hint}"
+
+
+def _is_same(stored: Mapping[str, Any], values: pd.Series) -> bool:
+    return column_matches(stored[str(values.name)], values)
 
 
 def in_scores(stored: Mapping[str, Any], scores: Mapping[str, np.ndarray]) -> Iterator[str]:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from causalfair.data.sources import Rows
 from causalfair.scm import SCM
 
 _NOISE = 1e-12
@@ -20,25 +22,25 @@ _VALUE_FIELDS = {
 }
 
 
-def as_certified(data: pd.DataFrame, fingerprint: Mapping[str, Any], scm: SCM) -> pd.DataFrame:
-    """A copy of data that match the fingerprint, as near as can be to the table that was audited.
+def as_certified(data: Rows, fingerprint: Mapping[str, Any], scm: SCM) -> Rows:
+    """Data that match the fingerprint, as near as can be to the table that was audited.
 
     A mechanism knows a point mass by its exact value. If a file turns 0.30000000000000004 into 0.3, the
     people who have it get other twins, so each number goes back to the one in the SCM that it all but equals.
     """
-    restored = data[[column["name"] for column in fingerprint["columns"]]].copy()
     known = np.unique(np.concatenate([[0.0], *_numbers_in(scm.equations_)]))
     known = known[np.isfinite(known)]
-    for column in fingerprint["columns"]:
-        values = restored[column["name"]]
-        if "scale" not in column or values.dtype != np.float64:
-            continue
-        numbers = values.to_numpy()
-        if column["float32"]:
-            restored[column["name"]] = numbers.astype(np.float32)
-        else:
-            restored[column["name"]] = _snapped(numbers, known)
-    return restored
+    columns = {column["name"]: column for column in fingerprint["columns"]}
+    edits = {n: partial(_restored, known, each["float32"]) for n, each in columns.items() if "scale" in each}
+    return data.select(columns).edited(edits)
+
+
+def _restored(known: np.ndarray, single: bool, values: pd.Series) -> pd.Series:
+    if values.dtype != np.float64:
+        return values
+    if single:
+        return values.astype(np.float32)
+    return pd.Series(_snapped(values.to_numpy(), known), values.index, name=values.name)
 
 
 def _snapped(numbers: np.ndarray, known: np.ndarray) -> np.ndarray:

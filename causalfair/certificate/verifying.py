@@ -1,20 +1,18 @@
 """Checking a certificate: its signature, and its figures against the data and the model."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from causalfair import __version__
 from causalfair.auditing.fingerprints import audited_scores, digest
+from causalfair.auditing.overview import overview
 from causalfair.auditing.planning import plan_rows
 from causalfair.auditing.refits import refit
-from causalfair.auditing.scoring import score_plan
+from causalfair.auditing.scoring import score_people, score_plan
 from causalfair.auditing.settings import Settings
-from causalfair.auditing.steps import columns_in_use
+from causalfair.auditing.steps import columns_in_use, with_reference_model
 from causalfair.auditing.study import set_up
 from causalfair.auditing.summary import Origin, summarise
 from causalfair.certificate import differences, signing
@@ -28,11 +26,10 @@ from causalfair.certificate.document import (
     signed_bytes,
 )
 from causalfair.certificate.restoring import as_certified
-from causalfair.data.inference import as_frame
+from causalfair.data.sources import Rows, as_rows
 from causalfair.errors import CausalFairError, DataError, ModelError
 from causalfair.files import PathLike, read_json
 from causalfair.models import as_scorer, resolve_outcome
-from causalfair.models.held_out import train_on_half
 from causalfair.models.offline import read_scores
 from causalfair.scm import SCM
 from causalfair.scm.model import FORMAT as SCM_FORMAT
@@ -147,7 +144,7 @@ def verify(
                 "Anyone can write a certificate, so there is nothing to check it against. Give the signer's "
                 "public key (public_key=, --public-key), or the data and the model (--data, --model)."
             )
-        checks += _against(found, None if data is None else as_frame(data), model, scores, n_jobs)
+        checks += _against(found, None if data is None else as_rows(data, n_jobs), model, scores, n_jobs)
     checks += [Check(name, SKIPPED, ("An earlier check failed.",)) for name in _CHECKS[len(checks) :]]
     return Verification(tuple(checks), found.verdict if _all_well(checks) else None)
 
@@ -202,7 +199,7 @@ def _signature(content: Mapping[str, Any], key: signing.Ed25519PublicKey | None)
 
 def _against(
     certificate: Certificate,
-    data: pd.DataFrame | None,
+    data: Rows | None,
     model: Any,
     scores: PathLike | None,
     n_jobs: int | None,
@@ -218,7 +215,7 @@ def _against(
         )
         checks[0] = Check.of("scm", foreign, "The stored SCM is the one that was used.")
     if data is not None:
-        same = f"The same {len(data):,} rows and {data.shape[1]} columns."
+        same = f"The same {len(data):,} rows and {len(data.columns)} columns."
         checks[1] = Check.of("data", differences.in_data(prints["data"], data), same)
     yield from checks
     if not _all_well(checks):
@@ -232,7 +229,7 @@ def _against(
 
 
 def _recomputed(
-    certificate: Certificate, data: pd.DataFrame, model: Any, scores: PathLike | None, n_jobs: int | None
+    certificate: Certificate, data: Rows, model: Any, scores: PathLike | None, n_jobs: int | None
 ) -> list[Check]:
     """The audit's own steps, with the stored graph and SCM in place of discovery and fitting."""
     if certificate.scm is None:
@@ -240,26 +237,24 @@ def _recomputed(
     stated, scm = certificate.audit, SCM.from_dict(certificate.scm)
     data = as_certified(data, stated.facts["fingerprints"]["data"], scm)
     settings, origin = Settings(**stated.facts["settings"]), Origin(len(data))
+    seen = overview(data, settings.random_state)
     outcome = resolve_outcome(
-        data,
+        seen,
         settings.target,
         stated.facts["outcome"]["favorable"],
         model,
         task=stated.facts["outcome"]["task"],
     )
     if stated.facts["model"]["reference_model"]:
-        trained, unseen = train_on_half(
-            data, outcome, settings.protected, types=settings.types, seed=settings.random_state
-        )
-        model, data = trained if model is None else model, data.iloc[unseen]
-        origin = replace(origin, reference_model=True)
+        trained, data, origin = with_reference_model(data, outcome, settings, origin)
+        model = trained if model is None else model
     column = stated.facts["model"].get("score_column")
-    scorer = as_scorer(model, data, outcome) if scores is None else read_scores(scores, data, outcome, column)
+    scorer = as_scorer(model, seen, outcome) if scores is None else read_scores(scores, seen, outcome, column)
     study = set_up(
         data,
         settings,
         stated.graph,
-        lambda names: columns_in_use(scorer, data, names, settings),
+        lambda names: columns_in_use(scorer, seen, names, settings),
         scm=scm,
         n_jobs=n_jobs,
     )
@@ -268,7 +263,7 @@ def _recomputed(
     try:
         scored = score_plan(plan, scorer, outcome)
     except ModelError:  # an audit refuses scores that run against the outcome; here they are a mismatch
-        people = np.concatenate([scorer.score(frame) for frame in plan.real_frames()])
+        people = score_people(plan, scorer)
         if problems := tuple(differences.in_scores(then, {"people": people})):
             return [Check("scores", FAILED, problems)]
         raise

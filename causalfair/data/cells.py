@@ -34,7 +34,7 @@ def may_be_missing(cell: str) -> bool:
 class TextColumn:
     """One column of a file. All the work is done on its distinct texts.
 
-    `notes` and `merged` say afterwards what was done to it.
+    `times` says how many rows each cell stands for. `notes` and `merged` say afterwards what was done.
     """
 
     def __init__(
@@ -44,6 +44,7 @@ class TextColumn:
         lines: Sequence[int],
         missing: Collection[str],
         kind: str | None,
+        times: np.ndarray | None = None,
     ) -> None:
         self.name, self._lines, self._kind, self._markers = name, lines, kind, missing
         place = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
@@ -52,7 +53,8 @@ class TextColumn:
         # A text that needs no trimming is kept as the same object, which may be a StoredNumber.
         self._texts = [cell if (bare := cell.strip(_PADDING)) == cell else bare for cell in place]
         self._counts: Counter[str] = Counter()
-        for text, count in zip(self._texts, np.bincount(self._codes).tolist(), strict=True):
+        counts = np.bincount(self._codes, times).astype(int).tolist()
+        for text, count in zip(self._texts, counts, strict=True):
             if text not in _MISSING and text not in missing:
                 self._counts[text] += count
         self._values = [text for text in self._counts if text.lower() not in _MISSING_NUMBERS]

@@ -51,12 +51,20 @@ def _to_pandas(data: Any, names: list[str] | None) -> pd.DataFrame:
     if type(data).__module__.partition(".")[0] in ("polars", "pyarrow") and hasattr(type(data), "schema"):
         import_extra("pyarrow", "parquet")  # polars converts through Arrow
         return (data.collect() if hasattr(data, "collect") else data).to_pandas()
-    if isinstance(getattr(data, "data", None), pd.DataFrame):
-        return data.data
+    if is_dask_frame(data):
+        return data.compute()
+    if isinstance(rows := getattr(data, "data", data), pd.DataFrame):
+        return rows
+    if hasattr(rows, "map_chunks"):  # a streamed table
+        return rows.load()
     cure = (
         "Read the file with cf.read_table." if isinstance(data, str | os.PathLike) else "Convert it to one."
     )
     raise DataError(f"Expected a pandas or polars DataFrame, not {type(data).__name__}. {cure}")
+
+
+def is_dask_frame(data: Any) -> bool:
+    return type(data).__module__.partition(".")[0] in ("dask", "dask_expr") and hasattr(type(data), "columns")
 
 
 def _from_array(array: np.ndarray, names: list[str] | None) -> pd.DataFrame:
@@ -95,18 +103,22 @@ def names_a_code(name: str) -> bool:
 
 
 def infer_columns(data: pd.DataFrame, types: Mapping[str, str] | None = None) -> dict[str, Column]:
-    """Type every column. `types` overrides the kind of the columns that it names."""
+    """Type every column. `types` overrides the kind of the columns that it names, or gives their `Column`."""
     types = types or {}
     require_columns(data, types, "named in types")
     return {name: infer_column(data[name], types.get(name)) for name in data.columns}
 
 
-def infer_column(values: pd.Series, kind: str | None = None) -> Column:
+def infer_column(values: pd.Series, kind: str | Column | None = None) -> Column:
+    if isinstance(kind, Column):  # decided already, on a whole table of which these may be some rows
+        return kind
     name = str(values.name)
     if kind is not None and kind not in get_args(Kind):
         raise DataError(f"Column {name!r} cannot have the type {kind!r}. {suggest(kind, get_args(Kind))}")
     if kind in INERT_KINDS:
         return Column(name, cast(Kind, kind))
+    if kind in (None, "continuous") and _plainly_continuous(values):
+        return Column(name, "continuous")
     try:
         codes, distinct = pd.factorize(values)
     except TypeError:  # lists and other cells that cannot be compared
@@ -131,6 +143,14 @@ def infer_column(values: pd.Series, kind: str | None = None) -> Column:
             "Make it a pd.Categorical with ordered=True, or number its levels."
         )
     return Column(name, chosen)
+
+
+def _plainly_continuous(values: pd.Series) -> bool:
+    """Whether the first rows settle it, which saves finding the distinct values of millions."""
+    if values.dtype.kind != "f":
+        return False
+    first = np.unique(values.iloc[:1000].dropna().to_numpy(dtype=float))
+    return len(first) > _MOST_ORDERED_VALUES and bool((first != first.round()).any())
 
 
 def _content(distinct: pd.Index) -> str:

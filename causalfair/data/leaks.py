@@ -33,8 +33,10 @@ def leaking_columns(data: pd.DataFrame, target: str, columns: Iterable[str]) -> 
     ['start_day']
     """
     known = np.flatnonzero(data[target].notna())
-    rows = data.iloc[np.sort(np.random.default_rng(0).permutation(known)[:_MOST_ROWS])]
-    if len(rows) < _FEWEST_ROWS or rows[target].nunique() < 2:
+    if len(known) < _FEWEST_ROWS:
+        return []
+    rows = data.take(np.sort(np.random.default_rng(0).permutation(known)[:_MOST_ROWS]))
+    if rows[target].nunique() < 2:
         return []
     numeric = pd.api.types.is_numeric_dtype(rows[target]) and rows[target].nunique() > 2
     if numeric:

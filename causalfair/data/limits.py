@@ -21,7 +21,7 @@ def check_cells(rows: int, columns: int) -> None:
     if rows * columns > MOST_CELLS:
         raise DataError(
             f"The table has {rows:,} rows of {columns:,} columns, and the limit is {MOST_CELLS:,} cells. "
-            "Use a random sample of its rows."
+            "Use a random sample of its rows. Only an audit of Parquet or on Dask has no such limit."
         )
 
 

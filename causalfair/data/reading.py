@@ -8,16 +8,17 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from causalfair.data import limits
 from causalfair.data.cells import TextColumn
 from causalfair.data.grids import Grid, read_grid
-from causalfair.data.inference import as_frame, as_names, infer_columns, require_columns
+from causalfair.data.inference import as_frame, as_names, require_columns
 from causalfair.data.layout import Layout, find_layout
 from causalfair.data.numerals import plain_decimals, whole_if_possible
-from causalfair.errors import DataError, MissingExtraError, import_extra, listed
+from causalfair.data.sources import Rows, as_rows
+from causalfair.data.tidying import Tidying
+from causalfair.errors import DataError, listed
 from causalfair.files import PathLike
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
@@ -32,7 +33,7 @@ class Table:
     Attributes
     ----------
     data : DataFrame
-        A row for each person.
+        A row for each person. A streamed table has `Rows` here, which `to_frame` loads.
     set_aside : dict
         The line numbers of the rows that are not in `data`, by reason.
     merged : dict
@@ -77,7 +78,7 @@ class Table:
         return name
 
     def to_frame(self) -> pd.DataFrame:
-        return self.data
+        return as_frame(self)
 
     def to_dict(self) -> dict[str, Any]:
         """What was read and done, with each column's type, and without the rows."""
@@ -85,7 +86,7 @@ class Table:
             "rows": {"read": self.rows_read, "kept": len(self.data)},
             "set_aside": {reason: len(lines) for reason, lines in self.set_aside.items()},
             "merged": self.merged,
-            "types": {name: column.kind for name, column in infer_columns(self.data, self.types).items()},
+            "types": {name: column.kind for name, column in as_rows(self).infer_columns(self.types).items()},
             "notes": self.notes,
         }
 
@@ -94,9 +95,10 @@ class Table:
         gone = [self.column(name, "to drop") for name in as_names(drop)]
         stated = {self.column(name, "given a type"): kind for name, kind in (types or {}).items()}
         kept = {name: kind for name, kind in {**self.types, **stated}.items() if name not in gone}
-        data = as_frame(self.data.drop(columns=gone))
-        infer_columns(data[list(kept)], kept)  # a wrong type is refused now, not after a model has run
-        return replace(self, data=data, types={name: kind for name, kind in kept.items() if name in data})
+        data = self.data.drop(columns=gone)
+        # A wrong type is refused now, not after a model has run.
+        as_rows(data).select(kept).infer_columns(kept)
+        return replace(self, data=data, types=kept)
 
 
 def read_table(
@@ -115,6 +117,7 @@ def read_table(
     drop: Names = None,
     counts: str | None = None,
     skip_ragged: bool = False,
+    stream: bool = False,
 ) -> Table:
     """Read a CSV, TSV, Excel, Parquet or ARFF file as it was exported.
 
@@ -123,7 +126,7 @@ def read_table(
     Parameters
     ----------
     path : path
-        The file. A text file may be compressed (.gz, .bz2, .xz, .zip).
+        The file, or a folder of Parquet files. A text file may be compressed (.gz, .bz2, .xz, .zip).
     expect : list of str, optional
         Columns that the table should have. They locate the header, and the sheet of a workbook.
     names : list of str, optional
@@ -146,6 +149,8 @@ def read_table(
         In a table of counts, the column that says how many people each row stands for.
     skip_ragged : bool
         Set aside lines with the wrong number of cells, rather than refuse the file.
+    stream : bool
+        Leave Parquet's rows on disk. `audit`, `discover` and `verify` then read them as they need them.
 
     Examples
     --------
@@ -164,8 +169,8 @@ def read_table(
     cells = _CellOptions(decimal, as_names(missing), as_names(verbatim), as_names(drop), dict(types or {}))
     named = [*as_names(expect), *cells.verbatim, *cells.drop, *cells.types, *as_names(counts)]
     try:
-        if path.suffix.lower() in PARQUET_SUFFIXES:
-            table = _read_parquet(path, cells)
+        if path.suffix.lower() in PARQUET_SUFFIXES or is_parquet_folder(path):
+            table = _read_parquet(path, cells, stream and counts is None)
         else:
             grid = read_grid(path, named, separator, encoding, sheet)
             table = _read_cells(grid, find_layout(grid, named, names, header_line, skip_ragged), cells, named)
@@ -177,6 +182,10 @@ def read_table(
         table.column(name, "to keep verbatim")
     table = replace(table, path=path).edited(cells.drop, cells.types)
     return table if counts is None else _expand(table, table.column(counts, "of counts"))
+
+
+def is_parquet_folder(path: Path) -> bool:
+    return path.is_dir() and any(file.suffix.lower() in PARQUET_SUFFIXES for file in path.rglob("*"))
 
 
 @dataclass(frozen=True)
@@ -196,6 +205,15 @@ class _CellOptions:
     def leaves_alone(self, name: str) -> bool:
         untouched = [*self.verbatim, *self.drop]
         return _spelled_as(name, untouched) in untouched
+
+    def tidying(self, values: pd.Series) -> Tidying:
+        name = str(values.name)
+        if self.leaves_alone(name):
+            return Tidying.none(values)
+        return Tidying.of(values, self.missing, self.kind(name), self.decimal)
+
+    def tidied(self, values: pd.Series) -> tuple[Tidying, pd.Series]:
+        return (tidying := self.tidying(values)), tidying.edit(values)
 
 
 def _spelled_as(name: str, choices: Iterable[str]) -> str:
@@ -229,12 +247,15 @@ def _read_cells(grid: Grid, layout: Layout, options: _CellOptions, named: list[s
     data |= {column.name: column.convert(options.decimal, usual_mark) for column in columns}
     types = {name: kind for name, kind in grid.types.items() if name in data}
     frame = pd.DataFrame({name: data[name] for name in cells_of})
-    return _with_findings(Table(frame, None, layout.set_aside, {}, remarks, types), columns)
+    return _with_findings(
+        Table(frame, None, layout.set_aside, {}, remarks, types), {c.name: c for c in columns}
+    )
 
 
-def _with_findings(table: Table, columns: list[TextColumn]) -> Table:
-    merged = {column.name: column.merged for column in columns if column.merged}
-    return replace(table, merged=merged, remarks=[*table.remarks, *(n for c in columns for n in c.notes)])
+def _with_findings(table: Table, columns: Mapping[str, TextColumn | Tidying]) -> Table:
+    merged = {name: column.merged for name, column in columns.items() if column.merged}
+    notes = [note for column in columns.values() for note in column.notes]
+    return replace(table, merged=merged, remarks=[*table.remarks, *notes])
 
 
 def _named_columns(layout: Layout, named: list[str], remarks: list[str]) -> dict[str, list[str]]:
@@ -271,43 +292,19 @@ def _are_row_numbers(distinct: set[str]) -> bool:
     return len(distinct) >= 20 and distinct == set(map(str, range(len(distinct))))
 
 
-def _read_parquet(path: Path, options: _CellOptions) -> Table:
+def _read_parquet(path: Path, options: _CellOptions, stream: bool) -> Table:
     """Parquet states its types, so only its text is tidied."""
-    parquet = import_extra("pyarrow.parquet", "parquet")
-    try:
-        with path.open("rb") as stream:
-            file = parquet.ParquetFile(stream)
-            limits.check_cells(file.metadata.num_rows, len(file.schema_arrow))
-            data = file.read().to_pandas()
-    except (DataError, MissingExtraError):
-        raise
-    except (ValueError, NotImplementedError) as error:
-        raise DataError(f"It is not a Parquet file that can be opened ({error}). Export it again.") from error
-    data = data.reset_index(drop=not any(name and name not in data for name in data.index.names))
-    data = as_frame(data.rename(columns=lambda name: str(name).strip()))
-    columns = []
-    for name in [name for name in data if not options.leaves_alone(name)]:
-        values = data[name].astype(object) if data[name].dtype == "category" else data[name]
-        if pd.api.types.infer_dtype(values) == "string":
-            cells = values.astype(object).where(values.notna(), "").tolist()
-            columns.append(
-                TextColumn(name, cells, range(1, len(data) + 1), options.missing, options.kind(name))
-            )
-            wants_numbers = options.kind(name) in ("continuous", "count")
-            tidy = columns[-1].convert(options.decimal, None) if wants_numbers else columns[-1].as_words()
-            data[name] = _like(tidy, data[name])
-        elif pd.api.types.is_numeric_dtype(values) and options.missing:
-            markers = pd.to_numeric(pd.Series(options.missing), errors="coerce").dropna()
-            data[name] = values.mask(values.isin(markers))
-    return _with_findings(Table(data), columns)
+    from causalfair.data.parquet import ParquetStore
 
-
-def _like(tidy: pd.Series, stored: pd.Series) -> pd.Series:
-    """Tidied values as categories again, in their stored order, if that is how the file had them."""
-    if stored.dtype != "category":
-        return tidy
-    order = tidy.iloc[np.argsort(stored.cat.codes.to_numpy(), kind="stable")].dropna().unique()
-    return tidy.astype(pd.CategoricalDtype(order, stored.cat.ordered))
+    rows = Rows.of(ParquetStore(path))
+    as_frame(pd.DataFrame(index=range(min(len(rows), 1)), columns=rows.columns))  # checks names and size
+    if stream:
+        found = rows.map_columns(options.tidying, step="Reading columns")
+        return _with_findings(Table(rows.edited({name: each.edit for name, each in found.items()})), found)
+    limits.check_cells(len(rows), len(rows.columns))
+    read = rows.map_columns(options.tidied)
+    data = pd.DataFrame({name: values for name, (_, values) in read.items()}, copy=False)
+    return _with_findings(Table(data), {name: tidying for name, (tidying, _) in read.items()})
 
 
 def _expand(table: Table, counts: str) -> Table:

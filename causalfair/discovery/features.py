@@ -7,6 +7,8 @@ import pandas as pd
 from scipy.special import ndtri
 
 from causalfair.data.columns import Column, Encoded, encode, take
+from causalfair.data.inference import as_frame
+from causalfair.data.sources import Rows
 
 MOST_LEVELS = 16
 _LEAST_COUNT = 8  # a rarer category is pooled with the other rare ones
@@ -29,12 +31,12 @@ class Basis:
 
 
 def sample_rows(
-    data: pd.DataFrame, columns: dict[str, Column], most: int, rng: np.random.Generator
+    data: pd.DataFrame | Rows, columns: dict[str, Column], most: int, rng: np.random.Generator
 ) -> Encoded:
     """At most `most` encoded rows, shuffled in a way that does not depend on their order in the table."""
     if len(data) > _MOST_ENCODED_ROWS:
-        data = data.iloc[np.sort(rng.choice(len(data), _MOST_ENCODED_ROWS, replace=False))]
-    rows = encode(data, columns)
+        data = data.take(np.sort(rng.choice(len(data), _MOST_ENCODED_ROWS, replace=False)))
+    rows = encode(as_frame(data), columns)
     content = np.zeros(len(data), dtype=np.uint64)
     for values in rows.values():
         # Weighting by the column's own total tells (0, 1) from (1, 0) without using its name or position.

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from causalfair.data.columns import Column
-from causalfair.data.inference import as_frame, as_names, infer_columns, require_columns
+from causalfair.data.inference import as_names, require_columns
+from causalfair.data.sources import as_rows
 from causalfair.discovery.features import make_basis, sample_rows
 from causalfair.discovery.knowledge import Constraints, Knowledge, constrain
 from causalfair.discovery.orders import Arc, Structure
@@ -19,7 +19,7 @@ from causalfair.discovery.score import CovarianceScore, Layout
 from causalfair.errors import DataError, GraphError, suggest
 from causalfair.graph import CausalGraph, Edge, Evidence
 from causalfair.graph.names import as_pairs
-from causalfair.work import showing_progress
+from causalfair.work import native_threads, showing_progress
 
 METHODS = ("order", "pc", "ges", "hill-climb")
 _MOST_ROWS = 20_000
@@ -88,7 +88,7 @@ def discover(
     >>> discover(data, protected="sex", confounders=[]).edges
     (('sex', 'hours'), ('hours', 'pay'))
     """
-    data = as_frame(data)
+    data = as_rows(data)
     _check_options(len(data), method, resamples)
     knowledge = Knowledge(
         tuple(sorted(as_names(protected), key=str)),
@@ -98,11 +98,11 @@ def discover(
         tuple(as_pairs(required, "required edge")),
         tuple(as_pairs(forbidden, "forbidden edge")),
     )
-    columns = dict(sorted(infer_columns(data, types).items()))
+    columns = dict(sorted(data.infer_columns(types).items()))
     _check_columns(data, columns, knowledge)
     rng = np.random.default_rng(random_state)
     # One thread: the matrices are small, and sums then round alike on every machine.
-    with threadpool_limits(limits=1, user_api="blas"):
+    with native_threads(1, "blas"):
         rows = sample_rows(data, columns, _MOST_ROWS, rng)
         derived = find_derived(rows, columns, knowledge.lateness)
         constraints = constrain(list(rows), knowledge, derived)

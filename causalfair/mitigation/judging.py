@@ -51,7 +51,7 @@ class Judge:
 
     def audit(self, model: Any) -> AuditResult:
         data = self.plan.study.data
-        scorer = as_scorer(model, data, self.outcome)
+        scorer = as_scorer(model, self.plan.study.overview, self.outcome)
         with reporting_to(lambda *_: None):  # progress is counted in remedies
             scored = score_plan(self.plan, scorer, self.outcome)
             return summarise(self.plan, scored, scorer, self.outcome, Origin(len(data)), self.n_jobs)

@@ -81,6 +81,8 @@ class Scorer(ABC):
         Sentences for the report.
     costly : bool
         Whether a call takes real time or money.
+    portable : bool
+        Whether copies of it in other processes would do as well as it does.
     may_abstain : bool
         Whether a score may be NaN, for an answer that could not be read.
     unreadable : int
@@ -95,6 +97,7 @@ class Scorer(ABC):
     model: Any = None
     labels_only: bool = False
     costly: bool = False
+    portable: bool = False
     may_abstain: bool = False
     unreadable: int = 0
     whole_budget: int | None = None

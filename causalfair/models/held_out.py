@@ -38,7 +38,7 @@ def train_on_half(
         *([labels[shuffled]] if outcome.task == "classification" else []),
         *(k for k in keys if k.max() < 100),
     ]
-    ordered = shuffled[np.lexsort(keys)] if keys else shuffled
+    ordered = shuffled[np.lexsort([key.astype(np.int8) for key in keys])] if keys else shuffled
     train = np.sort(np.random.default_rng(seed).permutation(ordered[1::2])[:_MOST_TRAINING_ROWS])
     if len(train) < _FEWEST_ROWS or np.ptp(labels[train]) == 0:
         raise DataError(
@@ -46,8 +46,8 @@ def train_on_half(
             "and more than one outcome among them. Add rows, or give a model."
         )
     kinds = {name: kind for name, kind in (types or {}).items() if name != outcome.target}
-    people = data.iloc[train]
+    people = data.take(train)
     model = reference_model(outcome.task, seed, kinds).fit(
         people.drop(columns=outcome.target), people[outcome.target]
     )
-    return model, np.setdiff1d(np.arange(len(data)), train, assume_unique=True)
+    return model, np.delete(np.arange(len(data)), train)
