@@ -10,6 +10,10 @@ from scipy.special import ndtri, stdtrit
 
 from causalfair.evaluation.intervals import CONFIDENCE, Interval, finite, upper_level
 
+#: Refits keep each mechanism's form, so they miss its misfit. A well-chosen form has about as much of that as
+#: of estimation error.
+_MISFIT = math.sqrt(2)
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -80,6 +84,7 @@ class Estimate:
             bias = np.mean(self.drifts) + t * np.std(self.drifts, ddof=1) * math.sqrt(
                 1 + 1 / len(self.drifts)
             )
+            bias *= _MISFIT
             signed = self.signed.interval(confidence)
             low = min(low, max(low + reach - math.hypot(sampling, bias), signed.low, -signed.high))
         high = self.value + max(self.kept, 0) + reach

@@ -10,11 +10,13 @@ from scipy.optimize import minimize
 from causalfair.data.columns import Encoded, take
 from causalfair.scm.selection import STRICT_LEVEL, Parents, Pool
 from causalfair.scm.support import never_together
-from causalfair.scm.terms import Factor, Linear, Term, columns_in, design
+from causalfair.scm.terms import Factor, Linear, Term, columns_in, design, term_width
 from causalfair.scm.trees import Trees
 
 _RIDGE = 0.25
 _BAN = 25.0
+_ALWAYS_AFFORDABLE = 20
+_MOST_CURVATURE_WORK = 400_000_000
 _NOMINATION_LEVEL = 0.3
 #: With many rows, a term taken in error adds next to no noise, and many weak true ones add up.
 _MANY_ROWS_LEVEL = 0.02
@@ -72,6 +74,9 @@ class ClassModel:
     ) -> "ClassModel":
         """With the terms that explain what this model leaves; itself if there are none."""
         level = level or (None if offset is None else STRICT_LEVEL)
+        # Rows cannot fill a table of hundreds of classes by hundreds of categories.
+        widest = max(2 * len(classes) / self.count, _ALWAYS_AFFORDABLE)
+        among = [term for term in (pool.terms if among is None else among) if term_width(term) <= widest]
         terms = pool.select(
             self._surprise(pool, classes, offset), start=self.linear.terms, among=among, level=level
         )
@@ -206,7 +211,9 @@ def _softmax_regression(
 
 def _whitening(matrix: np.ndarray, probabilities: np.ndarray, ridge: np.ndarray) -> np.ndarray:
     """For each class, the inverse root of its block of the Hessian. In those units L-BFGS needs few steps."""
-    stride = 1 + len(matrix) // _CURVATURE_ROWS
+    width = matrix.shape[1]
+    affordable = max(_MOST_CURVATURE_WORK // (len(probabilities) * width**2), 2 * width)
+    stride = 1 + len(matrix) // min(_CURVATURE_ROWS, affordable)
     sample, chances = np.asfortranarray(matrix[::stride]), probabilities[:, ::stride]
     # Rare categories may be missing from the sample, so a little of their curvature is added outright.
     floors = ridge + 0.02 * probabilities.mean(axis=1)[:, None] * np.einsum("ij,ij->j", matrix, matrix)

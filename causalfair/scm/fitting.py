@@ -54,7 +54,7 @@ def fit_equations(
     """Fit the graph's columns that are in `rows`, which `fitting_order` has ordered.
 
     With `attributes`, only what they can move is fitted. A mechanism of `known` is reused wherever its
-    column has the same possible parents.
+    column loses no parent that it read, and gains none that read it.
     """
     rows = {name: rows[name] for name in graph.order if name in rows}
     n = len(next(iter(rows.values())))
@@ -80,7 +80,7 @@ def fit_equations(
         names, form = structure.parents[name], (overrides or {}).get(name, "auto")
         if name in ties:
             return ties[name].forward
-        if known and name in known.mechanisms and set(known.parents[name]) == set(names):
+        if known and _still_fits(known, name, names):
             return known.mechanisms[name]
         if not isinstance(form, str):
             return form.refit({parent: rows[parent] for parent in names}, rows[name], ())
@@ -94,3 +94,10 @@ def fit_equations(
 
     fitted = in_threads(fit, wanted, n_jobs, step="Fitting mechanisms")
     return Equations(structure.parents, dict(zip(wanted, fitted, strict=True)), ties)
+
+
+def _still_fits(known: Equations, name: str, parents: Collection[str]) -> bool:
+    if name not in known.mechanisms or not set(known.mechanisms[name].parents) <= set(parents):
+        return False
+    gained = set(parents) - set(known.parents[name])
+    return all(p in known.mechanisms and name not in known.mechanisms[p].parents for p in gained)

@@ -13,6 +13,7 @@ from scipy.interpolate import CubicSpline
 from causalfair.data.columns import Column, Encoded
 
 _MOST_LEVELS = 300
+_FEWEST_IN_LEVEL = 10
 _MOST_DENSE_LEVELS = 20
 
 
@@ -79,9 +80,9 @@ def factors_of(column: Column, values: np.ndarray) -> list[Factor]:
     name = column.name
     points, counts = np.unique(np.where(np.isnan(values), np.inf, values), return_counts=True)
     by_frequency = np.argsort(-counts, kind="stable")
-    marked = by_frequency[1 : _MOST_LEVELS + 1]
-    if len(marked) > 20:
-        marked = marked[(counts[marked] >= 3) | (np.arange(len(marked)) < 20)]
+    # In a long list of categories, the rare ones are read as one.
+    frequent = min(int((counts >= _FEWEST_IN_LEVEL).sum()), _MOST_LEVELS)
+    marked = by_frequency[1 : 1 + max(frequent, _MOST_DENSE_LEVELS)]
     levels = Factor(name, "levels", tuple(np.sort(points[marked]).tolist()))
     seen, distinct = values[~np.isnan(values)], int(np.isfinite(points).sum())
     if column.unordered or distinct <= 2:
