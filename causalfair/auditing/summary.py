@@ -51,7 +51,9 @@ def summarise(
 ) -> AuditResult:
     study = plan.study
     scale, rule = _scale(scored.real, outcome, study.settings.threshold)
-    support = Support.of(plan.sample.rows, plan.sample.columns)
+    # The few people of a frugal plan would make real values look impossible.
+    widest = plan.sample if len(plan.sample.positions) >= len(study.fitted.positions) else study.fitted
+    support = Support.of(widest.rows, plan.sample.columns)
     readings = [
         Reading(each, scored.answers, scale, plan.refits.scales[each.panel.grouping.name], support)
         for each in plan.comparisons
