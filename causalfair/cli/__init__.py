@@ -3,7 +3,9 @@
 Commands import the library inside their bodies, so that `--help` stays instant.
 """
 
+import gc
 import sys
+from contextlib import nullcontext
 
 import typer
 
@@ -13,6 +15,7 @@ from causalfair.cli.certify import certify
 from causalfair.cli.datasets import datasets
 from causalfair.cli.decompose import decompose
 from causalfair.cli.discover import discover
+from causalfair.cli.interrupts import ending_on_interrupt
 from causalfair.cli.keygen import keygen
 from causalfair.cli.mitigate import mitigate
 from causalfair.cli.rank import rank
@@ -52,8 +55,15 @@ app.command()(datasets)
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if is_process := arguments is None:
+        # Imports make many objects and no garbage; looking for it takes a fifth of their time.
+        gc.set_threshold(100_000)
     try:
-        app(arguments, prog_name="causalfair")
+        with ending_on_interrupt() if is_process else nullcontext():
+            app(arguments, prog_name="causalfair")
     except CausalFairError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT)
+    finally:
+        if is_process:
+            gc.freeze()  # spares the same search at exit

@@ -41,7 +41,14 @@ Selected = Annotated[
 
 
 @reads_data(
-    "target", "favorable", "reference", "confounders", "graph", required=["protected"], shows_notes=True
+    "target",
+    "favorable",
+    "reference",
+    "confounders",
+    "graph",
+    required=["protected"],
+    shows_notes=True,
+    streams=True,
 )
 @takes_model
 def audit(
@@ -133,10 +140,11 @@ def audit(
         else:
             result = auditing.audit(model, source.table, **settings)
     print(result)
+    sections |= report_options.make_sections(wanted, source, model, result, jobs)  # before any file
     if people:
         write_table(result.people().rename_axis("row").reset_index(), people)
     if out:
-        result.save(out, **sections, **report_options.make_sections(wanted, source, model, result, jobs))
+        result.save(out, **sections)
         print(f"\nWrote {', '.join(str(out / name) for name in FILES)}.")
 
 

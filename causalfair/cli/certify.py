@@ -51,7 +51,7 @@ OneMinusAuc = Annotated[float | None, Option("--one-minus-auc", metavar="X", hel
 Confidence = Annotated[float | None, Option("--confidence", metavar="X", help="Default: 0.95.")]
 
 
-@reads_data("target", "favorable", "reference", "confounders", "graph", required=["protected"])
+@reads_data("target", "favorable", "reference", "confounders", "graph", required=["protected"], streams=True)
 @takes_model
 def _from_data(
     source: Source,
@@ -161,12 +161,15 @@ def _saved_audit(data: str) -> "AuditResult | None":
     """The audit that DATA names, if it is not a table or an example."""
     from causalfair.auditing.result import AUDIT_FILE, AuditResult
     from causalfair.data.datasets import NAMES
+    from causalfair.data.reading import is_parquet_folder
 
     if data in NAMES and Path(data, AUDIT_FILE).exists():
         raise DataError(
             f"{data} is both an example and a saved audit. Write ./{data} for the audit, or rename it."
         )
     is_folder = Path(data).is_dir() and data not in NAMES
+    if is_folder and not Path(data, AUDIT_FILE).exists() and is_parquet_folder(Path(data)):
+        return None
     return AuditResult.load(data) if is_folder or data.lower().endswith(".json") else None
 
 

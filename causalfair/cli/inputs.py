@@ -85,9 +85,11 @@ class Source:
 
 
 def reads_data(
-    *roles: str, required: Collection[str] = (), shows_notes: bool = False
+    *roles: str, required: Collection[str] = (), shows_notes: bool = False, streams: bool = False
 ) -> Callable[[Command], Command]:
     """Give a command DATA, the options of the named roles, and all the reading options.
+
+    A command that `streams` gets --scheduler too, and Parquet is not loaded for it.
 
     The command's first parameter receives them as one `Source`; what reading did is printed to stderr,
     unless the command `shows_notes` itself and succeeds::
@@ -96,12 +98,22 @@ def reads_data(
         def twins(source: Source, seed: options.Seed = 0) -> None: ...
     """
     offered = {role: _ROLES[role] for role in (*roles, *required)}
+    cluster = {"scheduler": options.Scheduler} if streams else {}
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def run(data: str, **arguments: Any) -> None:
             given = {name: arguments.pop(name) for name in (*offered, *_READING)}
-            source = open_source(data, **given)
+            if (scheduler := arguments.pop("scheduler", None)) is None:
+                return run_on(open_source(data, stream=streams, **given), arguments)
+            from causalfair.data.clusters import connected, on_cluster
+
+            with connected(scheduler):
+                source = open_source(data, stream=True, **given)
+                table = replace(source.table, data=on_cluster(source.data))
+                return run_on(replace(source, table=table), arguments)
+
+        def run_on(source: Source, arguments: dict[str, Any]) -> None:
             for role in required:
                 if getattr(source, role) in (None, []):
                     raise DataError(f"--{role} is needed. The columns are {listed(source.data.columns, 40)}.")
@@ -119,7 +131,7 @@ def reads_data(
             inspect.Parameter("data", inspect.Parameter.KEYWORD_ONLY, annotation=options.Data),
             *_parameters(offered),
             *(parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in own),
-            *_parameters(_READING),
+            *_parameters(cluster | _READING),
         ]
         # Typer builds a command's options from these two.
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
@@ -145,7 +157,7 @@ def split_names(values: list[str] | str | None) -> list[str] | None:
     return [name.strip() for row in rows for name in row if name.strip()]
 
 
-def open_source(data: str, **given: Any) -> Source:
+def open_source(data: str, stream: bool = False, **given: Any) -> Source:
     """Read DATA. `given` has the values of the role and reading options, as typed."""
     from causalfair.data import datasets
     from causalfair.graph import CausalGraph
@@ -157,7 +169,7 @@ def open_source(data: str, **given: Any) -> Source:
         from causalfair.data.reading import read_table
 
         expect = [*protected, *(confounders or []), *([target] if target else [])]
-        example, table = None, read_table(data, expect=expect, **reading)
+        example, table = None, read_table(data, expect=expect, stream=stream, **reading)
     else:
         example = _load_example(data, reading)
         table = _as_table(example.data, reading)

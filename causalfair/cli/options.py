@@ -9,7 +9,7 @@ Data = Annotated[
     str,
     Argument(
         metavar="DATA",
-        help="A CSV, TSV, Excel, Parquet or ARFF file, or an example set (see `causalfair datasets`).",
+        help="A CSV, TSV, Excel, ARFF or Parquet file or folder, or an example (see `causalfair datasets`).",
         show_default=False,
     ),
 ]
@@ -17,6 +17,10 @@ Seed = Annotated[int, Option("--seed", metavar="N", min=0, help="The same seed g
 Out = Annotated[Path | None, Option("--out", metavar="DIR", help="The folder to write the results to.")]
 OutTable = Annotated[
     Path | None, Option("--out", metavar="FILE", help="The table to write: .csv, .tsv, .xlsx or .parquet.")
+]
+Scheduler = Annotated[
+    str | None,
+    Option("--scheduler", metavar="ADDRESS", help="Read and score the rows on this Dask cluster."),
 ]
 
 # The roles of columns and values. A command gets them through `inputs.reads_data`.

@@ -59,7 +59,7 @@ def _verify(
         raise Exit(MISMATCH)
 
 
-_with_data = reads_data()(_verify)
+_with_data = reads_data(streams=True)(_verify)
 
 
 @functools.wraps(_with_data)

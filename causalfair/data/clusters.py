@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from causalfair.data.inference import as_frame
-from causalfair.data.sources import FrameStore, Part, Result, Rows, Store, frames_of, with_dtype
+from causalfair.data.sources import FrameStore, Part, Result, Rows, Store, as_rows, frames_of, with_dtype
 from causalfair.errors import DataError, MissingExtraError, import_extra
 from causalfair.work import native_threads, tracked
 
@@ -39,8 +39,9 @@ def connected(address: str) -> Iterator[None]:
         yield
 
 
-def on_cluster(rows: Rows) -> Rows:
+def on_cluster(data: Any) -> Rows:
     """The same rows, worked on by Dask. A file must have the same path on every worker."""
+    rows = as_rows(data)
     return rows if rows.store.remote else replace(rows, store=_SentStore(rows.store))
 
 
