@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -114,7 +115,7 @@ class Population:
         self.held = (*as_names(confounders), *self.allowed)
         if both := [name for name in self.attributes if name in self.held]:
             raise DataError(f"{listed(both)} cannot be protected and held fixed at once. Give it one role.")
-        self.options = {
+        self.options: dict[str, Any] = {
             "graph": graph,
             "confounders": confounders,
             "allowed": allowed,

@@ -110,7 +110,7 @@ class _Problem:
         if left.max() < 1.25:
             return calibrated
         # No use of the moved columns is steady enough, so only the terms that twins share are left.
-        return self._unpenalised(~self.data.changes.any(axis=0))
+        return self._unpenalised(np.count_nonzero(self.data.changes, axis=0) == 0)
 
     def _unpenalised(self, used: np.ndarray) -> np.ndarray:
         weights = np.zeros(len(used))

@@ -4,20 +4,24 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from causalfair.errors import DataError, MissingExtraError
 from causalfair.mitigation.estimators import FairClassifier, FairRegressor
+from causalfair.mitigation.fairpfn.estimator import FairPFN
 from causalfair.mitigation.training import Training
 
 
 @dataclass(frozen=True)
 class Remedy:
-    """`fit(training, **options)` gives a fitted model with `needs_attribute_`, or None if it does not apply.
+    """`fit(training, **options)` gives a fitted model with `needs_attribute_`, or says why it does not apply.
 
-    A `tunable` one takes `strength` and `slack`, and is also tried at the least strength that passes.
+    A `tunable` one takes `strength` and `slack`, and is also tried at the least strength that passes. One that
+    `holds_rows` would put people's data in the saved model, so it is chosen only if it was asked for by name.
     """
 
     fit: Callable[..., Any]
     tunable: bool = False
     retrains: bool = False
+    holds_rows: bool = False
 
 
 def fair_model(training: Training, method: str, **options: Any) -> FairClassifier | FairRegressor:
@@ -30,6 +34,19 @@ def fair_model(training: Training, method: str, **options: Any) -> FairClassifie
 
 def _method(name: str, **fixed: Any) -> Callable[..., Any]:
     return lambda training, **options: fair_model(training, name, **fixed, **options)
+
+
+def _fairpfn(training: Training) -> FairPFN | str:
+    people = training.population
+    if training.classes is None or training.y is None:
+        return "It predicts classes, not numbers."
+    if training.estimator is not None:
+        return "It cannot use your estimator."
+    model = FairPFN(list(people.attributes), types=people.options["types"], random_state=people.seed)
+    try:
+        return model.fit(people.data, training.classes[training.y])
+    except (DataError, MissingExtraError) as error:
+        return str(error)
 
 
 #: The model as it is, against which the others are read.
@@ -45,4 +62,5 @@ REMEDIES = {
     "twins": Remedy(_method("twins")),
     "invariant": Remedy(_method("invariant"), tunable=True),
     "invariant-unaware": Remedy(_method("invariant-unaware"), tunable=True),
+    "fairpfn": Remedy(_fairpfn, retrains=True, holds_rows=True),
 }

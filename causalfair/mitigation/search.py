@@ -88,7 +88,7 @@ def mitigate(
     types = {name: kind for name, kind in (types or {}).items() if name in known}
     graph = None if graph is None else as_graph(graph).without(set(data) - set(known))
     training_rows, held_out = _halves(known, outcome, attributes, seed)
-    roles = {"protected": attributes, "confounders": confounders, "allowed": allowed}
+    roles: dict[str, Any] = {"protected": attributes, "confounders": confounders, "allowed": allowed}
     if model is not None:
         estimator = as_scorer(model, data, outcome)
         notes.append("If the model was trained on some of these rows, its errors here are too low.")
@@ -116,6 +116,13 @@ def mitigate(
         trials = _Trials(template.training(training_rows.drop(columns=target), training_rows[target]), judge)
         for name in tracked(names, "Trying remedies", len(names)):
             trials.try_remedy(name)
+    unasked = [
+        name for name in trials.models if name in names and REMEDIES[name].holds_rows and remedies is None
+    ]
+    trials.notes.extend(
+        f"{name} is chosen only by name: its saved model holds people's rows." for name in unasked
+    )
+    candidates = [record for record in trials.records if record["method"] not in unasked]
     record = {
         "protected": attributes,
         "outcome": outcome.to_dict(),
@@ -124,9 +131,9 @@ def mitigate(
         "use_attribute": use_attribute,
         "rows": {"read": len(data), "training": len(training_rows), "held_out": len(judge.plan.scored)},
         "seed": seed,
-        "notes": [*judge.plan.study.graph.remarks(), *notes],
+        "notes": [*judge.plan.study.graph.remarks(), *notes, *trials.notes],
         "remedies": _with_fronts(trials.records),
-        "chosen": _choose(trials.records, use_attribute, outcome, tolerance),
+        "chosen": _choose(candidates, use_attribute, outcome, tolerance),
     }
     return Mitigation(record, trials.models, trials.audits)
 
@@ -138,6 +145,7 @@ class _Trials:
     records: list[dict[str, Any]] = field(default_factory=list)
     models: dict[str, Any] = field(default_factory=dict)
     audits: dict[str, AuditResult] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
     def try_remedy(self, method: str) -> None:
         full = self._try(method)
@@ -162,7 +170,8 @@ class _Trials:
     def _try(self, method: str, **options: float) -> float:
         """Fit, audit and record one model. Returns its worst bound, as a multiple of the limit."""
         model = REMEDIES[method].fit(self.training, **options)
-        if model is None:
+        if isinstance(model, str):
+            self.notes.append(f"{method} was left out. {model}")
             return np.inf
         name = ", ".join([method, *(f"{option} {value:g}" for option, value in options.items())])
         self.models[name], self.audits[name] = model, self.judge.audit(model)

@@ -40,7 +40,7 @@ def draw_points(ax: Axes, points: Sequence[Point], families: Sequence[str]) -> l
     front = sorted((point.unfairness, point.error) for point in points if point.on_front)
     [line] = ax.step([x for x, _ in front], [y for _, y in front], where="post", color=GREY, linewidth=1)
     line.set_label("Pareto front")
-    handles = {}
+    handles: dict[str, Line2D] = {}
     for point in points:
         colour, shape = looks[point.family]
         [mark] = ax.plot(point.unfairness, point.error, shape, color=colour, markersize=7, clip_on=False)

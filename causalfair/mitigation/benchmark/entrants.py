@@ -10,6 +10,7 @@ from sklearn.base import clone
 
 from causalfair.errors import ModelError
 from causalfair.mitigation.benchmark.tasks import Task
+from causalfair.mitigation.fairpfn.estimator import FairPFN
 from causalfair.mitigation.remedies import fair_model
 from causalfair.scm.noise import Noise
 
@@ -57,8 +58,8 @@ def _exponentiated_gradient(task: Task) -> Score:
     model = ExponentiatedGradient(_same_trees(task) if task.base is None else task.base, DemographicParity())
     model.fit(numbers(task.X), task.y, sensitive_features=task.X[task.protected])
     weights = model.weights_[model.weights_ > 0]
-    return lambda rows: sum(
-        weight * model.predictors_[i].predict(numbers(rows)) for i, weight in weights.items()
+    return lambda rows: (
+        weights.to_numpy() @ [model.predictors_[i].predict(numbers(rows)) for i in weights.index]
     )
 
 
@@ -87,6 +88,7 @@ ENTRANTS: dict[str, Entrant] = {
     "level 2": _baseline("latent"),
     "level 3": _baseline("residuals"),
     "FairClassifier": _without_graph("auto"),
+    "FairPFN": lambda task: score_of(FairPFN(task.protected, random_state=task.seed).fit(task.X, task.y)),
 }
 
 
