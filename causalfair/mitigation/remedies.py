@@ -15,7 +15,7 @@ class Remedy:
     """`fit(training, **options)` gives a fitted model with `needs_attribute_`, or says why it does not apply.
 
     A `tunable` one takes `strength` and `slack`, and is also tried at the least strength that passes. One that
-    `holds_rows` would put people's data in the saved model, so it is chosen only if it was asked for by name.
+    `holds_rows` would put people's data in the saved model, so it is chosen only when named.
     """
 
     fit: Callable[..., Any]
