@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-slow lint
+.PHONY: demo test test-slow test-lowest lint docs notebooks
 
 demo: $(VENV)/.product
 	$(BIN)/causalfair audit adult --out out
@@ -18,6 +18,19 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The oldest version of each dependency that pyproject.toml allows.
+test-lowest:
+	$(PYTHON) -m venv $(VENV)-lowest
+	$(VENV)-lowest/bin/python -m pip install --quiet uv
+	$(VENV)-lowest/bin/uv pip install --quiet --python $(VENV)-lowest --resolution lowest-direct -e ".[dev]"
+	$(VENV)-lowest/bin/pytest -n 2
+
+docs: $(VENV)/.dev
+	$(BIN)/mkdocs build --strict
+
+notebooks: $(VENV)/.dev-slow
+	$(BIN)/python notebooks/run.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
