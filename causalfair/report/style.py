@@ -29,8 +29,13 @@ _STYLE = {
 @contextmanager
 def styled() -> Iterator[None]:
     """Draw in the house style without touching the user's settings. Also works as a decorator."""
-    with mpl.rc_context(_STYLE):
+    # Not rc_context: that would also undo what a notebook sets up when its first figure is made.
+    before = {name: mpl.rcParams[name] for name in _STYLE}
+    mpl.rcParams.update(_STYLE)
+    try:
         yield
+    finally:
+        mpl.rcParams.update(before)
 
 
 def new_axes(ax: Axes | None, width: float, height: float) -> Axes:
