@@ -62,11 +62,15 @@ def plot_changes(twin: Effect, swap: Effect, ax: Axes | None = None) -> Axes:
     if math.isnan(twin.mae.value):
         raise DataError("People's changes are not identified under this graph, so there is nothing to draw.")
     ax = style.new_axes(ax, 7.5, 3.4)
+    filled = [0.0]
     for effect in (swap, twin):
         name, colour, _ = _LOOKS[effect.method]
         shares, edges = effect.histogram["shares"], effect.histogram["edges"]
         ax.stairs(shares, edges, fill=True, color=colour, alpha=0.3)
-        ax.stairs(shares, edges, color=colour, linewidth=1.6, label=f"{name}: mean {effect.tce.value:+z.3g}")
+        ax.stairs(shares, edges, color=colour, linewidth=1.6, label=f"{name}: mean {effect.tce.value:z.3g}")
+        filled += [edge for i, share in enumerate(shares) if share > 5e-4 for edge in edges[i : i + 2]]
+    margin = edges[1] - edges[0]
+    ax.set_xlim(min(filled) - margin, max(filled) + margin)
     ax.axvline(0, color=style.GREY, linewidth=0.8)
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.set_xlabel(f"A person's score as {twin.group}, less their score as {twin.reference}")
