@@ -46,7 +46,7 @@ def check_twins(
     return TwinCheck(
         **reading.names(pair),
         realism=looks,
-        overlap=adjusted and adjusted.overlap,
+        overlap=adjusted.overlap if adjusted else None,
         adjusted=adjusted if panel.grouping.has_members and not math.isnan(effect.tce.value) else None,
         twins_tce=math.nan if math.isnan(effect.tce.value) else twins_tce,
         problems={name: sentence for name, sentence in problems.items() if sentence},

@@ -44,7 +44,7 @@ class Reading:
     @cached_property
     def total(self) -> Variants | None:
         """The small passes with no mediator held, if any is allowed."""
-        return self.comparison.total and self._variants(self.comparison.total)
+        return self._variants(self.comparison.total) if self.comparison.total else None
 
     @property
     def pairs(self) -> list[Pair]:

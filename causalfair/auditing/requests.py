@@ -29,9 +29,9 @@ class Request:
     ) -> "Request":
         """Only the people for whom `new` differs from `old`, whose scores are known already."""
         changed = np.zeros(len(rows), dtype=bool)
-        for name, values in new.items():
-            if values is not old[name]:
-                changed |= differs(values, old[name])
+        for name, column in new.items():
+            if column is not old[name]:
+                changed |= differs(column, old[name])
         values = {name: column[changed] for name, column in new.items() if column is not factual[name]}
         return cls(start + np.flatnonzero(changed), rows[changed], values)
 

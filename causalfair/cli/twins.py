@@ -46,7 +46,7 @@ def twins(
         check_table_path(out)
     source.guard(out)
     data, intervention = source.data, _intervention(source, setting)
-    remarks = []
+    remarks: list[str] = []
     if swap:
         made = cf.swap(data, intervention)
     else:

@@ -97,7 +97,7 @@ class Estimate:
             replace(
                 self,
                 value=float(np.clip(self.value + shift, *self.limits)),
-                signed=signed and signed[i],
+                signed=signed[i] if signed else None,
                 alternatives=(),
             )
             for i, shift in enumerate((0.0, *self.alternatives))
@@ -117,7 +117,9 @@ class Estimate:
 
     @classmethod
     def from_evidence(cls, stored: Mapping[str, Any]) -> "Estimate":
-        fields = {name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()}
+        fields: dict[str, Any] = {
+            name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()
+        }
         low, high = stored["limits"]
         fields["limits"] = (-math.inf if low is None else low, math.inf if high is None else high)
         fields["value"] = math.nan if stored["value"] is None else stored["value"]
