@@ -14,8 +14,8 @@ from causalfair.mitigation.training import Training
 class Remedy:
     """`fit(training, **options)` gives a fitted model with `needs_attribute_`, or says why it does not apply.
 
-    A `tunable` one takes `strength` and `slack`, and is also tried at the least strength that passes. One that
-    `holds_rows` would put people's data in the saved model, so it is chosen only when named.
+    A `tunable` one takes `strength` and `slack`, and is also tried at the least strength that passes. One
+    that `holds_rows` would put people's data in the saved model, so it is chosen only when named.
     """
 
     fit: Callable[..., Any]
