@@ -23,6 +23,7 @@ Listener = Callable[[str, int, int], None]
 _MOST_DEFAULT_THREADS = 4  # the pieces hold Python's lock about a quarter of the time
 _QUIET_SECONDS = 2
 _LOGGED_SECONDS = 20  # between a log's lines on one long step
+_erase: ContextVar[Callable[[], None] | None] = ContextVar("erase", default=None)
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 _worker = threading.local()
 
@@ -126,6 +127,8 @@ def _native_pools(modules: int) -> ThreadpoolController:
 
 def announce(sentence: str) -> None:
     """Say something that the user should know before the work goes on."""
+    if erase := _erase.get():
+        erase()
     print(sentence, file=sys.stderr, flush=True)
 
 
@@ -157,9 +160,16 @@ def showing_progress(*, in_logs: bool = False) -> Iterator[None]:
             )
             shown, last = line, now
 
+    def erase() -> None:
+        nonlocal shown
+        if live and shown:
+            print(f"\r{'':{len(shown)}}\r", end="", file=sys.stderr, flush=True)
+            shown = ""
+
+    token = _erase.set(erase)
     try:
         with reporting_to(show):
             yield
     finally:
-        if live and shown:
-            print(f"\r{'':{len(shown)}}\r", end="", file=sys.stderr, flush=True)
+        erase()
+        _erase.reset(token)

@@ -12,6 +12,7 @@ from causalfair.errors import DataError, listed
 
 _NUMERIC = re.compile(r"\W*\d[\d\W]*(?:[eE][-+]?\d+)?")
 _TOTAL = re.compile(r"(?:grand |sub-? ?)?totals?:?|sum:?|summe:?|gesamt:?|average:?|mean:?", re.IGNORECASE)
+_NO_UNIT = re.compile(r"[-–—=\s]*")  # also a rule drawn under the header
 _SAMPLE_ROWS = 500
 
 
@@ -73,6 +74,8 @@ class _Profile:
 
     def is_labels(self, row: Row) -> bool:
         """Whether the row holds names or units: words where numbers belong, and nothing that people have."""
+        if all(_NO_UNIT.fullmatch(cell) for cell in row):
+            return True
         return self.words_among_numbers(row) > 0 and not self.usual_cells(row)
 
     def is_total(self, row: Row) -> bool:

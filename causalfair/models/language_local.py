@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,8 +31,10 @@ class LocalLanguageModel(LanguageModel):
         trust: bool = False,
     ) -> None:
         super().__init__(template, answers)
-        import_extra("torch", "transformers")
-        library = import_extra("transformers", "transformers")
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "IProgress not found")  # tqdm, in a notebook without widgets
+            import_extra("torch", "transformers")
+            library = import_extra("transformers", "transformers")
         cure = "Check the name or folder. Its own code or pickled weights would need trust=True (--trust)."
         with blaming_the_model(f"Cannot load the language model {name}", cure), _quiet(library):
             config = library.AutoConfig.from_pretrained(name, trust_remote_code=trust)

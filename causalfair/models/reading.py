@@ -144,7 +144,8 @@ def _possible_labels(seen: tuple[Any, ...], outcome: Outcome) -> tuple[Any, ...]
 
 def _columns(model: Model, outcome: Outcome, answers: pd.DataFrame, labels: np.ndarray | None) -> Reading:
     width = answers.shape[1]
-    if model.classes is None and not all(dtype.kind in "biuf" for dtype in answers.dtypes):
+    numbers = all(dtype.kind in "biuf" for dtype in answers.dtypes)
+    if model.classes is None and (not numbers or (abs(_numbers(answers).sum(axis=1) - 1) > 0.02).any()):
         raise _not_probabilities(answers)
     probabilities = _probabilities(_numbers(answers))
     named = not answers.columns.equals(pd.RangeIndex(width))
@@ -153,7 +154,7 @@ def _columns(model: Model, outcome: Outcome, answers: pd.DataFrame, labels: np.n
         # Bare columns follow the sorted classes, as scikit-learn's do; text is checked against the data.
         numeric = len(outcome.classes) == width and not any(isinstance(c, str) for c in outcome.classes)
         classes = outcome.classes if numeric else tuple(range(width))
-    if len(classes) != width or (model.classes is None and (abs(probabilities.sum(axis=1) - 1) > 0.02).any()):
+    if len(classes) != width:
         raise _not_probabilities(answers)
     position, note = _favorable_class(classes, outcome, probabilities, labels)
     return Reading("column", position, width, note=note)

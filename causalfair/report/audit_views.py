@@ -106,6 +106,8 @@ def findings(result: AuditResult, attribute: str) -> list[str]:
             for name, share in split_parts(split)[:_MOST_CARRIERS]
             if share.value
         ]
+        if not split["mediators"] and (rest := split["tce"]["value"] - split["direct"]["value"]):
+            carriers.append(f"the mediators together {rest:+z{spec}}")  # a frugal audit does not part them
         if carriers:
             sentences.append(f"The largest parts of the TCE for {split['group']}: {', '.join(carriers)}.")
         if split["allowed"]:

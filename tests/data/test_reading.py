@@ -262,3 +262,10 @@ def test_published_figures(shared_data):
     assert (compas.shape, compas["days_b_screening_arrest"].between(-30, 30).sum()) == ((7214, 30), 6172)
     ricci = cf.read_table(shared_data / "ricci/ricci.csv").data
     np.testing.assert_allclose(ricci["Combine"], 0.6 * ricci["Written"] + 0.4 * ricci["Oral"])
+
+
+@pytest.mark.parametrize("line", [",-,-", "---,-----,---"])
+def test_dashes_under_the_header_are_no_person(tmp_path, line):
+    (tmp_path / "t.csv").write_text(f"sex,hours,pay\n{line}\nF,40,10\nM,38,12\nF,20,7\n")
+    table = cf.read_table(tmp_path / "t.csv")
+    assert table.data["hours"].tolist() == [40, 38, 20] and table.rows_read == 4

@@ -19,7 +19,7 @@ from causalfair.evaluation.ranking.rivals import rival_graphs
 from causalfair.evaluation.ranking.stability import ranks, stability
 from causalfair.evaluation.ranking.study import Sample, Study
 from causalfair.graph import CausalGraph, GraphLike
-from causalfair.work import showing_progress
+from causalfair.work import announce, showing_progress
 
 _PEOPLE, _COSTLY_PEOPLE, _LEAST_PEOPLE = 2000, 100, 10
 _MOST_DRAWS = 5
@@ -180,17 +180,19 @@ def _draw_sample(
     costly, budget = study.scorer.costly, study.scorer.budget
     wanted = rows or (_COSTLY_PEOPLE if costly else _PEOPLE)
     people = min(wanted, len(study.candidates))
-    if budget is not None:
+    if costly or budget is not None:
         count = len(study.features)
         further = count * (REFITS + len(rival_graphs(graph))) + sum(map(len, mediators.values()))
         each = 1 + 2 * count + calls_per_row(study, methods)
-        while people * each + _checked(people) * further > budget:
+        while budget is not None and people * each + _checked(people) * further > budget:
             if (people := people - 1) < _LEAST_PEOPLE:
                 least = _LEAST_PEOPLE * each + _checked(_LEAST_PEOPLE) * further
                 raise ModelError(
                     f"The smallest ranking may take {least:,} calls to the model, and the budget has "
                     f"{budget:,} left. Raise budget= (--budget), or rank fewer columns by fewer methods."
                 )
+        most = people * each + _checked(people) * further
+        announce(f"The model will be asked about at most {most:,} rows, for {people:,} people.")
     # In a small table each person is drawn for several times, so that the draws add little error.
     draws = 1 if costly else int(np.clip(wanted // people, 1, _MOST_DRAWS))
     return Sample(study, np.tile(study.candidates[:people], draws)), _checked(people * draws)
