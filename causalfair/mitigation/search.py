@@ -270,4 +270,4 @@ def _choose(records: list[dict[str, Any]], use_attribute: bool, outcome: Outcome
     ):
         if candidates:
             return min(candidates, key=lambda record: record["error"]["value"] or 0)["name"]
-    return min(eligible, key=_reach)["name"]
+    return min(useful or eligible, key=_reach)["name"]
