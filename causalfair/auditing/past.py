@@ -17,12 +17,11 @@ from causalfair.data.leaks import leaking_columns
 from causalfair.discovery.defaults import default_confounders
 from causalfair.errors import DataError, listed
 from causalfair.evaluation.categories import Categories, Cuts, protected_categories
+from causalfair.evaluation.decisions import decide, read_decisions
 from causalfair.evaluation.decomposition import LEAST_ROWS, Decomposition, decompose
 from causalfair.evaluation.group_rates import (
     GroupRates,
     count_groups,
-    decide,
-    read_decisions,
     with_intersections,
 )
 from causalfair.evaluation.performance import backwards_auc
@@ -30,6 +29,7 @@ from causalfair.files import PathLike, to_json, write_texts
 from causalfair.graph import CausalGraph, GraphLike, as_graph
 from causalfair.models import Outcome, resolve_outcome
 from causalfair.models.favorable import may_name_harm
+from causalfair.models.outcome import class_labels
 from causalfair.work import showing_progress, tracked
 
 if TYPE_CHECKING:
@@ -147,7 +147,7 @@ def audit_past_scores(
     if scores in (*settings.protected, *(settings.confounders or ())):
         raise DataError(f"{scores!r} holds the past scores, so it can have no other role. Name another.")
     outcome = None if target is None else resolve_outcome(data, target, favorable)
-    labels = outcome.labels(data) if outcome and outcome.task == "classification" else None
+    labels = class_labels(outcome, data)
     past = _read(data[scores], outcome, favorable, selected, better, threshold)
     _check_direction(past, labels, outcome)
     groups, columns = protected_categories(data, settings.protected, cuts, types), infer_columns(data, types)

@@ -10,7 +10,7 @@ import pandas as pd
 from causalfair.auditing.passes import Answers
 from causalfair.auditing.planning import Plan
 from causalfair.auditing.requests import columns_read, score_requests
-from causalfair.errors import ModelError
+from causalfair.errors import DataError, ModelError
 from causalfair.evaluation.performance import backwards_auc
 from causalfair.models import Outcome, Scorer
 from causalfair.models.base import blaming_the_model
@@ -29,6 +29,11 @@ class Scored:
 
 def score_plan(plan: Plan, scorer: Scorer, outcome: Outcome, n_jobs: int | None = 1) -> Scored:
     """Give `n_jobs` only for a model that several threads may call at once."""
+    threshold = plan.study.settings.threshold
+    if outcome.task == "classification" and threshold is not None and not 0 < threshold <= 1:
+        raise DataError(
+            f"The scores are probabilities, so the threshold must lie from 0 to 1, not {threshold}."
+        )
     real = score_people(plan, scorer, n_jobs)
     if np.isnan(real).all():
         raise ModelError("None of the model's answers could be read, so there is nothing to audit.")

@@ -16,7 +16,7 @@ from causalfair.auditing.result import AuditResult
 from causalfair.auditing.scoring import Scored
 from causalfair.auditing.study import Study
 from causalfair.data.columns import take
-from causalfair.errors import DataError
+from causalfair.evaluation.decisions import decision_rule
 from causalfair.evaluation.effects import FIGURES, Effect, Scale
 from causalfair.evaluation.group_rates import count_groups
 from causalfair.evaluation.performance import performance
@@ -135,19 +135,11 @@ def _find(study: Study, reading: Reading, pair: Pair, inputs: list[str]) -> _Fin
 
 def _scale(scores: np.ndarray, outcome: Outcome, threshold: float | None) -> tuple[Scale, str]:
     """How to read the scores, and the rule for a favourable decision in words."""
-    known = scores[~np.isnan(scores)]
     if outcome.task == "classification":
-        if threshold is not None and not 0 < threshold <= 1:
-            raise DataError(
-                f"The scores are probabilities, so the threshold must lie from 0 to 1, not {threshold}."
-            )
-        threshold = 0.5 if threshold is None else threshold
-        return Scale(threshold, 1.0, 1.0), f"a score of at least {threshold:.10g}"
-    unit = float(known.std()) or 1.0
-    if threshold is not None:
-        return Scale(threshold, unit, math.inf), f"a score of at least {threshold:.10g}"
-    median = float(np.median(known))
-    return Scale(math.nextafter(median, math.inf), unit, math.inf), f"a score above the median, {median:.10g}"
+        threshold, rule = decision_rule(scores, 0.5 if threshold is None else threshold)
+        return Scale(threshold, 1.0, 1.0), rule
+    threshold, rule = decision_rule(scores, threshold)
+    return Scale(threshold, float(scores[~np.isnan(scores)].std()) or 1.0, math.inf), rule
 
 
 def _rows(plan: Plan, origin: Origin) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from causalfair.evaluation.clues import Clues
 from causalfair.evaluation.intervals import CONFIDENCE, Interval, finite, upper_level
 from causalfair.evaluation.proportions import UNDEFINED, Count, ratio_bounds, share
 from causalfair.evaluation.rate_table import FOUR_FIFTHS
-from causalfair.models.outcome import resolve_outcome
+from causalfair.models.outcome import class_labels, resolve_outcome
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -178,7 +178,7 @@ def certify_data(
     attributes = protected_categories(data, protected, cuts, types)
     clues = Clues.of(data, attributes, target, features, types)
     outcome = None if target is None else resolve_outcome(data, target, favorable)
-    labels = outcome.labels(data) if outcome and outcome.task == "classification" else None
+    labels = class_labels(outcome, data)
     pairs = _comparisons(attributes, reference)
     trial = _Trial(clues, least_ratio, confidence, len(pairs), random_state, n_jobs)
     findings = []

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from causalfair.evaluation.decisions import selected_at
 from causalfair.evaluation.estimates import Estimate
 
 #: A pass's scores as [group set, draw, person]. A shorter pass covers the first people of a longer one.
@@ -113,7 +114,7 @@ class Scale:
     most: float
 
     def decide(self, scores: np.ndarray) -> np.ndarray:
-        return np.where(np.isnan(scores), np.nan, scores >= self.threshold)
+        return selected_at(scores, self.threshold)
 
 
 @dataclass(frozen=True)

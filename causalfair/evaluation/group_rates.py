@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from causalfair.data.columns import Column, match_value, plain
+from causalfair.data.columns import Column, plain
 from causalfair.data.inference import as_frame
-from causalfair.errors import DataError, listed, suggest
+from causalfair.errors import DataError, suggest
 from causalfair.evaluation.categories import Categories, Cuts, per_row, protected_categories
+from causalfair.evaluation.decisions import decide, read_decisions
 from causalfair.evaluation.intervals import CONFIDENCE, Interval, upper_level
-from causalfair.evaluation.performance import auc
+from causalfair.evaluation.performance import backwards_auc
 from causalfair.evaluation.rate_table import MISSING, RateTable
-from causalfair.models.favorable import clear_favorable
-from causalfair.models.outcome import Outcome, resolve_outcome
+from causalfair.models.outcome import Outcome, class_labels, resolve_outcome
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -206,7 +206,7 @@ def group_rates(
             raise DataError("Say what to count: give scores=, decisions= or target=.")
         decisions, target = target, None
     outcome = None if target is None else resolve_outcome(data, target, favorable)
-    labels = outcome.labels(data) if outcome and outcome.task == "classification" else None
+    labels = class_labels(outcome, data)
     if scores is not None:
         column = per_row(data, scores, "scores")
         scores = Column(str(column.name), "continuous").encode(column)
@@ -219,57 +219,8 @@ def group_rates(
     return count_groups(groups, chosen, scores, labels, rule=rule, confidence=confidence)
 
 
-def decide(
-    scores: np.ndarray, threshold: float | None, probabilities: bool = True, *, lower: bool = False
-) -> tuple[np.ndarray, str]:
-    """Decisions from scores, and the rule in words. With `lower`, the low scores are selected."""
-    known = scores[~np.isnan(scores)]
-    if not len(known):
-        raise DataError("Every score is missing. Give a column that holds scores.")
-    if threshold is None and probabilities and known.min() >= 0 and known.max() <= 1:
-        threshold = 0.5
-    if threshold is None:
-        median = np.median(known)
-        chosen, side = (scores < median, "below") if lower else (scores > median, "above")
-        rule = f"a score {side} the median, {median:.10g}"
-    elif math.isfinite(threshold):
-        chosen, side = (scores <= threshold, "most") if lower else (scores >= threshold, "least")
-        rule = f"a score of at {side} {threshold:.10g}"
-    else:
-        raise DataError(f"threshold must be a finite number, not {threshold}.")
-    return np.where(np.isnan(scores), np.nan, chosen), rule
-
-
-def read_decisions(
-    values: pd.Series, selected: Any, favorable: Any, outcome: Outcome | None
-) -> tuple[np.ndarray, str]:
-    name, seen = str(values.name), sorted(map(plain, values.dropna().unique()), key=str)
-    if not seen:
-        raise DataError(f"Every value of {name!r} is missing. Give a column that holds decisions.")
-    # When nobody was selected, the favourable value does not occur.
-    choices = [0, 1] if set(seen) <= {0, 1} and len(seen) == 1 else seen
-    if selected is not None:
-        wanted = selected if isinstance(selected, list | tuple | set) else [selected]
-        good = sorted((match_value(value, choices, name) for value in wanted), key=str)
-    elif outcome and outcome.classes and set(seen) <= set(outcome.classes):
-        good = [outcome.favorable]
-    elif favorable is not None and outcome is None:
-        good = [match_value(favorable, choices, name)]
-    elif (clear := clear_favorable(name, choices)) is not None:
-        good = [clear]
-    else:
-        raise DataError(
-            f"Which values of {name!r} are the favourable decision: {listed(seen)}? Say which with "
-            "selected= (--selected), or give them as scores."
-        )
-    codes = Column(name, "nominal", tuple(good)).encode(values)
-    return np.where(np.isnan(codes), np.nan, codes >= 0), f"{name} = {' or '.join(map(str, good))}"
-
-
 def _check_direction(values: np.ndarray, labels: np.ndarray, outcome: Outcome, are_scores: bool) -> None:
-    known = ~(np.isnan(values) | np.isnan(labels))
-    area, error = auc(values[known], labels[known] == 1)
-    if area + 3 * max(error, 0.5 / math.sqrt(max(known.sum(), 1))) < 0.5:
+    if (area := backwards_auc(values, labels)) is not None:
         cure = "pass scores where higher is better" if are_scores else "name the good decision with selected="
         raise DataError(
             f"The {'scores' if are_scores else 'decisions'} run against {outcome.target} = "

@@ -163,3 +163,8 @@ def _choose(target: str, values: tuple[Any, ...], favorable: Any, model: Model |
     if (chosen := clear_favorable(target, values)) is None:
         raise DataError(f"Which value of {target!r} is the favourable outcome: {listed(values)}? {_ASK}")
     return chosen
+
+
+def class_labels(outcome: Outcome | None, data: pd.DataFrame) -> np.ndarray | None:
+    """The labels as favourable or not. A regression has none."""
+    return outcome.labels(data) if outcome and outcome.task == "classification" else None

@@ -82,3 +82,16 @@ def test_the_model_gets_a_few_large_batches(run, model):
     sizes = []
     run(model=lambda rows: (sizes.append(len(rows)), model(rows))[1])
     assert len(sizes) <= 5
+
+
+def test_a_wrong_threshold_is_refused_before_the_people_are_scored():
+    rng, asked = np.random.default_rng(0), []
+    data = pd.DataFrame({"sex": rng.choice(["F", "M"], 300), "hours": rng.random(300)})
+
+    def model(rows):
+        asked.append(len(rows))
+        return rows["hours"].clip(0, 1)
+
+    with pytest.raises(cf.DataError, match="from 0 to 1"):
+        cf.audit(model, data, "sex", graph=[("sex", "hours")], threshold=50)
+    assert sum(asked) <= 2 * len(data)  # trials of the model, and no twins

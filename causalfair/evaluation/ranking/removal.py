@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from causalfair.data.columns import take
+from causalfair.evaluation.decisions import selected_at
 from causalfair.evaluation.intervals import Interval
 from causalfair.evaluation.ranking.impacts import Setup
 from causalfair.evaluation.ranking.losses import Loss
@@ -79,5 +80,5 @@ def _loss(setup: Setup) -> Loss:
     sample = setup.sample
     if not sample.study.classifies:
         return Loss("rmse", sample.scores, sample.person, setup.confidence)
-    decisions = np.where(np.isnan(sample.scores), np.nan, sample.scores >= setup.threshold)
+    decisions = selected_at(sample.scores, setup.threshold)
     return Loss("one_minus_auc", decisions, sample.person, setup.confidence, setup.threshold)
