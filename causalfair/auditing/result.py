@@ -90,7 +90,7 @@ class AuditResult:
         for effect in self.effects:
             row = {name: getattr(effect, name) for name in ("attribute", "group", "reference", "method")}
             for name, estimate in effect.pooled.items():
-                row |= {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
+                row |= estimate.interval().columns(name)
             rows.append({**row, "impossible": effect.impossible})
         return pd.DataFrame(rows)
 

@@ -14,7 +14,7 @@ from causalfair.errors import DataError, listed
 from causalfair.evaluation.adversaries import held_out_guesses
 from causalfair.evaluation.categories import Categories, Cuts, protected_categories
 from causalfair.evaluation.clues import Clues
-from causalfair.evaluation.intervals import CONFIDENCE, Interval, finite, upper_level
+from causalfair.evaluation.intervals import CONFIDENCE, Interval, finite, shared_confidence, upper_level
 from causalfair.evaluation.proportions import UNDEFINED, Count, ratio_bounds, share
 from causalfair.evaluation.rate_table import FOUR_FIFTHS
 from causalfair.models.outcome import class_labels, resolve_outcome
@@ -237,7 +237,7 @@ class _Trial:
             take(self.clues.rows, used), self.clues.columns, in_group, self.seed, self.n_jobs
         )
         # The least of several bounds errs high only if all do, but errs low if any does.
-        shared = 1 - (1 - self.confidence) / (len(guesses) * self.comparisons)
+        shared = shared_confidence(self.confidence, len(guesses) * self.comparisons)
         bers = {name: _balanced_error(g > 0, in_group, self.confidence) for name, g in guesses.items()}
         high = min(_balanced_error(g > 0, in_group, shared).high for g in guesses.values())
         ber = Interval(min(b.value for b in bers.values()), min(0.5, *(b.low for b in bers.values())), high)

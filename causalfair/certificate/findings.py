@@ -12,7 +12,7 @@ from causalfair.errors import DataError
 from causalfair.evaluation.doubly_robust import AdjustedEffect
 from causalfair.evaluation.effects import FIGURES, Effect, Figures
 from causalfair.evaluation.estimates import Estimate
-from causalfair.evaluation.intervals import Interval, finite
+from causalfair.evaluation.intervals import Interval, finite, shared_confidence
 
 CERTIFIED, VIOLATED, INCONCLUSIVE = "certified", "violated", "inconclusive"
 _EVERYONE = (None, None, None)
@@ -112,7 +112,7 @@ def count_comparisons(result: AuditResult, policy: Policy) -> int:
 
 def find(result: AuditResult, policy: Policy, obstacles: Sequence[Obstacle]) -> list[Finding]:
     """Every group's figures, then those of all people together."""
-    judge = _Judge(result, policy, 1 - (1 - policy.confidence) / count_comparisons(result, policy))
+    judge = _Judge(result, policy, shared_confidence(policy.confidence, count_comparisons(result, policy)))
     adjusted = {comparison_of(check): check.adjusted for check in result.checks}
     coverage = {(c["attribute"], c["group"], c["reference"]): c for c in result.facts["coverage"]}
     twins = (effect for effect in result.effects if effect.method == "scm")

@@ -11,7 +11,7 @@ from scipy.special import ndtri
 from causalfair.data.columns import Column, Encoded
 from causalfair.errors import DataError
 from causalfair.evaluation.basis import Features
-from causalfair.evaluation.intervals import CONFIDENCE, Interval, finite, upper_level
+from causalfair.evaluation.intervals import CONFIDENCE, Interval, finite, or_else, upper_level
 from causalfair.evaluation.nuisance import cross_fit, make_folds
 from causalfair.evaluation.overlap import Overlap, trimmed
 from causalfair.evaluation.weighted import Arm
@@ -73,9 +73,7 @@ class AdjustedEffect:
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "AdjustedEffect":
-        error, cdf_error = (
-            math.inf if stored[k] is None else stored[k] for k in ("error", "wasserstein_error")
-        )
+        error, cdf_error = (or_else(stored[k], math.inf) for k in ("error", "wasserstein_error"))
         overlap = Overlap.from_dict(stored["overlap"])
         return cls(stored["value"], error, overlap, stored["robustness"], stored["wasserstein"], cdf_error)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from causalfair.evaluation.intervals import CONFIDENCE, Interval, finite, upper_level
+from causalfair.evaluation.intervals import CONFIDENCE, Interval, finite, or_else, upper_level
 
 #: Refits keep each mechanism's form, so they miss its misfit. A well-chosen form has about as much of that as
 #: of estimation error.
@@ -121,8 +121,8 @@ class Estimate:
             name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()
         }
         low, high = stored["limits"]
-        fields["limits"] = (-math.inf if low is None else low, math.inf if high is None else high)
-        fields["value"] = math.nan if stored["value"] is None else stored["value"]
+        fields["limits"] = (or_else(low, -math.inf), or_else(high, math.inf))
+        fields["value"] = or_else(stored["value"], math.nan)
         fields["signed"] = stored["signed"] and cls.from_evidence(stored["signed"])
         return cls(**fields)
 

@@ -15,7 +15,7 @@ from causalfair.data.inference import as_frame
 from causalfair.errors import DataError, suggest
 from causalfair.evaluation.categories import Categories, Cuts, per_row, protected_categories
 from causalfair.evaluation.decisions import decide, read_decisions
-from causalfair.evaluation.intervals import CONFIDENCE, Interval, upper_level
+from causalfair.evaluation.intervals import CONFIDENCE, Interval, shared_confidence, upper_level
 from causalfair.evaluation.performance import backwards_auc
 from causalfair.evaluation.rate_table import MISSING, RateTable
 from causalfair.models.outcome import Outcome, class_labels, resolve_outcome
@@ -52,7 +52,7 @@ class GroupRates:
     def lowest_ratio(self, confidence: float | None = None, *, include_small: bool = True) -> Interval:
         """The least impact ratio in any table, with bounds that allow for the search."""
         confidence = self.confidence if confidence is None else confidence
-        shared = 1 - (1 - confidence) / max(len(self.tables), 1)
+        shared = shared_confidence(confidence, len(self.tables))
         pairs = [
             [table.lowest_ratio(level, include_small=include_small) for level in (confidence, shared)]
             for table in self.tables
@@ -68,7 +68,7 @@ class GroupRates:
                 row: dict[str, Any] = {"attribute": table.attribute}
                 for name, figure in table.figures(group, self.confidence).items():
                     if isinstance(figure, Interval):
-                        row |= {name: figure.value, f"{name}_low": figure.low, f"{name}_high": figure.high}
+                        row |= figure.columns(name)
                     elif name == "undefined":
                         row[name] = "; ".join(f"{rate}: {reason}" for rate, reason in figure.items())
                     else:

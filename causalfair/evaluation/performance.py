@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit, ndtri
 
-from causalfair.evaluation.intervals import CONFIDENCE, Interval, finite, upper_level
+from causalfair.evaluation.intervals import CONFIDENCE, Interval, finite, or_else, upper_level
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,7 @@ class Performance(Interval):
 
     @classmethod
     def from_dict(cls, name: str, stored: Mapping[str, Any], confidence: float = CONFIDENCE) -> "Performance":
-        value = math.nan if stored["value"] is None else stored["value"]
-        error = math.inf if stored["error"] is None else stored["error"]
+        value, error = or_else(stored["value"], math.nan), or_else(stored["error"], math.inf)
         return cls.of(name, value, error, stored["rows"], confidence)
 
 

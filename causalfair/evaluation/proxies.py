@@ -14,7 +14,7 @@ from causalfair.errors import DataError
 from causalfair.evaluation.categories import Categories, Cuts, protected_categories
 from causalfair.evaluation.cell_tables import Cells, telling_pairs
 from causalfair.evaluation.clues import Clues
-from causalfair.evaluation.intervals import CONFIDENCE, Interval, upper_level
+from causalfair.evaluation.intervals import CONFIDENCE, Interval, shared_confidence, upper_level
 from causalfair.evaluation.nuisance import make_folds
 from causalfair.work import tracked
 
@@ -155,7 +155,7 @@ def scan_proxies(
             f"Nothing can be scanned: it takes two groups of {LEAST_GROUP} rows, and a feature that is not "
             "free text. Give more rows or columns."
         )
-    needed = ndtri(1 - (1 - upper_level(confidence)) / len(proxies))
+    needed = ndtri(shared_confidence(upper_level(confidence), len(proxies)))
     proxies = [replace(p, found=bool(p.auc.value - needed * p.error > 0.5)) for p in proxies]
     unknown = {name: int((groups.codes < 0).sum()) for name, groups in attributes.items()}
     ranked = sorted(proxies, key=lambda proxy: (-proxy.auc.low, -proxy.auc.value))

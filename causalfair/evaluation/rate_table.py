@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from causalfair.errors import DataError, suggest
-from causalfair.evaluation.intervals import CONFIDENCE, Interval
+from causalfair.evaluation.intervals import CONFIDENCE, Interval, shared_confidence
 from causalfair.evaluation.proportions import UNDEFINED, Count, ratio_bounds, share
+from causalfair.evaluation.weighted import small_sample_factor
 
 #: A category under this share of the people of known category is small, as in New York's Local Law 144.
 SMALL_SHARE = 0.02
 FOUR_FIFTHS = 0.8
-NO, YES, MISSING = 0, 1, 2
+YES, MISSING = 1, 2
 
 #: Each rate, with why it can be undefined. "Positive" is the favourable decision or outcome.
 RATES = {
@@ -114,8 +115,6 @@ class RateTable:
         return share(self.count(group, rate), confidence)
 
     def mean_score(self, group: Any, confidence: float = CONFIDENCE) -> Interval:
-        from causalfair.evaluation.weighted import small_sample_factor
-
         n, total, squares = self.score_sums[self._place(group)]
         if not n:
             return UNDEFINED
@@ -141,7 +140,7 @@ class RateTable:
         own, top = self.count(group), self._rivals[self.benchmark]
         others = [count for rival, count in self._rivals.items() if rival != group]
         ceiling = 1.0 if group in self._rivals else math.inf
-        shared = 1 - (1 - confidence) / max(len(others), 1)
+        shared = shared_confidence(confidence, len(others))
         low = min([ceiling, *(ratio_bounds(own, other, confidence)[0] for other in others)])
         high = min([ceiling, *(ratio_bounds(own, other, shared)[1] for other in others)])
         return Interval(own[0] * top[1] / (own[1] * top[0]), low, high)
@@ -160,7 +159,7 @@ class RateTable:
         groups = [g for g in (self.groups if include_small else self._rivals) if not self.why_no_ratio(g)]
         if not groups:
             return UNDEFINED
-        shared = 1 - (1 - confidence) / max(len(groups) if len(groups) > 2 else 1, 1)
+        shared = shared_confidence(confidence, len(groups) if len(groups) > 2 else 1)
         ratios = [self.impact_ratio(group, confidence) for group in groups]
         high = min(self.impact_ratio(group, shared).high for group in groups)
         return Interval(min(ratio.value for ratio in ratios), min(ratio.low for ratio in ratios), high)

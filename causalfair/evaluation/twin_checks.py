@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from causalfair.evaluation.doubly_robust import AdjustedEffect
-from causalfair.evaluation.intervals import Interval, finite
+from causalfair.evaluation.intervals import Interval, finite, or_else
 from causalfair.evaluation.overlap import Overlap
 
 FEWEST_PEOPLE = 30
@@ -65,15 +65,10 @@ class TwinCheck:
             stored["attribute"],
             stored["group"],
             stored["reference"],
-            Interval(
-                *(
-                    math.nan if stored["realism"][end] is None else stored["realism"][end]
-                    for end in ("value", "low", "high")
-                )
-            ),
+            Interval.read(stored["realism"]),
             stored["overlap"] and Overlap.from_dict(stored["overlap"]),
             stored["adjusted"] and AdjustedEffect.from_dict(stored["adjusted"]),
-            math.nan if stored["twins_tce"] is None else stored["twins_tce"],
+            or_else(stored["twins_tce"], math.nan),
             stored["problems"],
         )
 

@@ -112,8 +112,8 @@ def findings(result: AuditResult, attribute: str) -> list[str]:
             sentences.append(f"The largest parts of the TCE for {split['group']}: {', '.join(carriers)}.")
         if split["allowed"]:
             sentences.append(
-                f"Allowed mediators carry a further {as_interval(split['allowed']):{spec}}, for a total of "
-                f"{as_interval(split['total']):{spec}}."
+                f"Allowed mediators carry a further {Interval.read(split['allowed']):{spec}}, for a total of "
+                f"{Interval.read(split['total']):{spec}}."
             )
     return [" ".join(sentences)] if sentences else []
 
@@ -121,7 +121,7 @@ def findings(result: AuditResult, attribute: str) -> list[str]:
 def main_split(result: AuditResult, attribute: str) -> Mapping[str, Any] | None:
     """The split of the attribute's surest effect."""
     splits = [split for split in result.facts["splits"] if split["attribute"] == attribute]
-    bounds = [as_interval(split["tce"]) for split in splits]
+    bounds = [Interval.read(split["tce"]) for split in splits]
     return (
         splits[max(range(len(splits)), key=lambda i: max(bounds[i].low, -bounds[i].high))] if splits else None
     )
@@ -129,14 +129,9 @@ def main_split(result: AuditResult, attribute: str) -> Mapping[str, Any] | None:
 
 def split_parts(split: Mapping[str, Any]) -> list[tuple[str, Interval]]:
     """The direct part and the mediators' shares, the largest first."""
-    parts = [("direct", as_interval(split["direct"]))]
-    parts += [(" and ".join(share["columns"]), as_interval(share)) for share in split["mediators"]]
+    parts = [("direct", Interval.read(split["direct"]))]
+    parts += [(" and ".join(share["columns"]), Interval.read(share)) for share in split["mediators"]]
     return sorted(parts, key=lambda part: -abs(part[1].value))
-
-
-def as_interval(stored: Mapping[str, Any]) -> Interval:
-    blanks = {"value": math.nan, "low": -math.inf, "high": math.inf}
-    return Interval(*(blank if stored[end] is None else stored[end] for end, blank in blanks.items()))
 
 
 def roles_sentence(roles: Mapping[str, Any]) -> str:

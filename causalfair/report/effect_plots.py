@@ -12,7 +12,7 @@ from causalfair.errors import DataError, suggest
 from causalfair.evaluation.effects import FIGURES, Effect
 from causalfair.evaluation.intervals import Interval
 from causalfair.report import style
-from causalfair.report.audit_views import as_interval, split_parts
+from causalfair.report.audit_views import split_parts
 
 _AXIS_LABELS = {
     "tce": "Total causal effect: mean change in score, from reference to group",
@@ -89,14 +89,14 @@ def plot_split(split: Mapping[str, Any], ax: Axes | None = None) -> Axes:
     ax = style.new_axes(ax, *split_size(split))
     parts = split_parts(split)
     rest = parts[_MOST_PARTS:]
-    bars = [("whole TCE", as_interval(split["tce"]), style.INK)]
+    bars = [("whole TCE", Interval.read(split["tce"]), style.INK)]
     bars += [
         (name, part, style.SWAP if name == "direct" else style.TWIN) for name, part in parts[:_MOST_PARTS]
     ]
     if rest:
         bars.append((f"{len(rest)} others", Interval(*[sum(part.value for _, part in rest)] * 3), style.TWIN))
     if split["allowed"]:
-        bars.append(("allowed (not in the TCE)", as_interval(split["allowed"]), style.GREEN))
+        bars.append(("allowed (not in the TCE)", Interval.read(split["allowed"]), style.GREEN))
     for row, (_, part, colour) in enumerate(bars):
         ax.barh(row, part.value, 0.62, color=colour, alpha=0.8)
         ax.plot([part.low, part.high], [row, row], color=style.GREY if row == 0 else style.INK, linewidth=1.2)

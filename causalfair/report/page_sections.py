@@ -12,10 +12,11 @@ from causalfair.certificate import statements
 from causalfair.certificate.document import Certificate
 from causalfair.certificate.policy import Policy
 from causalfair.evaluation.effects import Effect
+from causalfair.evaluation.intervals import Interval
 from causalfair.evaluation.rate_table import RateTable
 from causalfair.evaluation.twin_checks import FEWEST_PEOPLE, MOST_REALISM_AUC
 from causalfair.report import audit_views, certificate_views, effect_plots
-from causalfair.report.audit_views import as_interval, score_format
+from causalfair.report.audit_views import score_format
 from causalfair.report.graph import graph_picture
 from causalfair.report.page_blocks import (
     Block,
@@ -150,7 +151,7 @@ def _split_table(result: AuditResult, split: Mapping[str, Any]) -> pd.DataFrame:
         rows.append((f"{len(rest)} others", f"{sum(share.value for _, share in rest):z{spec}}", ""))
     totals = {"tce": "whole TCE", "allowed": "through allowed mediators", "total": "with allowed mediators"}
     rows += [
-        (label, format(as_interval(split[key]), spec), "") for key, label in totals.items() if split[key]
+        (label, format(Interval.read(split[key]), spec), "") for key, label in totals.items() if split[key]
     ]
     return pd.DataFrame(rows, columns=["Part", "Mean change in score", "Twins with another value"])
 

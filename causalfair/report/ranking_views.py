@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from causalfair.errors import listed
-from causalfair.evaluation.intervals import Interval
+from causalfair.evaluation.intervals import Interval, or_else
 from causalfair.report.views import View
 
 Stored = Mapping[str, Any]
@@ -38,9 +38,10 @@ _DIVERGENCES = {
 
 
 def interval_of(figure: Any) -> Interval:
-    """A stored interval or a bare number. What JSON holds as null is NaN."""
-    ends = [figure[key] for key in ("value", "low", "high")] if isinstance(figure, Mapping) else [figure] * 3
-    return Interval(*(math.nan if end is None else end for end in ends))
+    """A stored interval or a bare number."""
+    return (
+        Interval.read(figure) if isinstance(figure, Mapping) else Interval(*[or_else(figure, math.nan)] * 3)
+    )
 
 
 def measure_of(ranking: Stored) -> str:

@@ -183,7 +183,7 @@ def _flat(figures: Mapping[str, Any]) -> dict[str, Any]:
     record: dict[str, Any] = {}
     for name, figure in figures.items():
         if isinstance(figure, Interval):
-            record |= {name: figure.value, f"{name}_low": figure.low, f"{name}_high": figure.high}
+            record |= figure.columns(name)
         else:
             record[name] = figure
     return record
