@@ -15,6 +15,7 @@ from causalfair.certificate.findings import Finding
 from causalfair.certificate.statements import FIGURE_NAMES, pair_name
 from causalfair.data.sources import Rows
 from causalfair.errors import listed
+from causalfair.evaluation.effects import METHOD_NAMES
 from causalfair.evaluation.intervals import Interval
 
 _SCORES = {
@@ -23,7 +24,6 @@ _SCORES = {
     "swaps": "their swaps",
     "others": "the rows behind the intervals and the mediators' shares",
 }
-_METHODS = {"scm": "twin", "swap": "swap"}
 #: A figure and how far noise can move it.
 _Figure = tuple[Interval, float]
 
@@ -75,7 +75,9 @@ def _figures(result: AuditResult, findings: list[Finding]) -> dict[str, _Figure]
     facts, figures = result.facts, {}
     in_scores = 2 * facts["fingerprints"]["scores"]["resolution"] + 1e-6 * facts["outcome"]["unit"]
     for effect in result.effects:
-        who = f"{effect.group} against {effect.reference} ({effect.attribute}) by {_METHODS[effect.method]}"
+        who = (
+            f"{effect.group} against {effect.reference} ({effect.attribute}) by {METHOD_NAMES[effect.method]}"
+        )
         for over, each in (("pooled", effect.pooled), ("own group", effect.own_group)):
             for name, estimate in each.items():
                 noise = 2 / max(estimate.people, 1) if name == "flip_rate" else in_scores
@@ -88,7 +90,7 @@ def _figures(result: AuditResult, findings: list[Finding]) -> dict[str, _Figure]
             noise = 2 / max(table.count(group)[1], 1)
             figures[f"The selection rate of {group} ({table.attribute})"] = table.rate(group), noise
     # Of two pairs that tie for furthest apart, noise chooses; so those are left to the verdict.
-    usual = {(effect.attribute, effect.group, effect.reference) for effect in result.effects}
+    usual = {effect.comparison for effect in result.effects}
     for finding in findings:
         if finding.figure in ("mae", "tce") and finding.basis == "twins" and finding.comparison in usual:
             name = (

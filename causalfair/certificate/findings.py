@@ -6,11 +6,11 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from causalfair.auditing import AuditResult
-from causalfair.certificate.obstacles import Comparison, Obstacle, comparison_of
+from causalfair.certificate.obstacles import Obstacle
 from causalfair.certificate.policy import Policy
 from causalfair.errors import DataError
 from causalfair.evaluation.doubly_robust import AdjustedEffect
-from causalfair.evaluation.effects import FIGURES, Effect, Figures
+from causalfair.evaluation.effects import FIGURES, Comparison, Effect, Figures
 from causalfair.evaluation.estimates import Estimate
 from causalfair.evaluation.intervals import Interval, finite, shared_confidence
 
@@ -113,11 +113,11 @@ def count_comparisons(result: AuditResult, policy: Policy) -> int:
 def find(result: AuditResult, policy: Policy, obstacles: Sequence[Obstacle]) -> list[Finding]:
     """Every group's figures, then those of all people together."""
     judge = _Judge(result, policy, shared_confidence(policy.confidence, count_comparisons(result, policy)))
-    adjusted = {comparison_of(check): check.adjusted for check in result.checks}
+    adjusted = {check.comparison: check.adjusted for check in result.checks}
     coverage = {(c["attribute"], c["group"], c["reference"]): c for c in result.facts["coverage"]}
     twins = (effect for effect in result.effects if effect.method == "scm")
     findings = []
-    for key, effect in {comparison_of(each): each for each in (*twins, *result.furthest_apart)}.items():
+    for key, effect in {each.comparison: each for each in (*twins, *result.furthest_apart)}.items():
         standing = [obstacle for obstacle in obstacles if obstacle.concerns(key)]
         findings += [_allowing_for(finding, standing) for finding in judge.of_twins(effect, coverage[key])]
         # These know nothing of allowed paths, or of people with no score.
@@ -158,7 +158,7 @@ class _Judge:
                     continue
                 usual, wide = (_span(estimate, c, unread) for c in (self.policy.confidence, self.corrected))
                 values = [each.value for each in estimate.under_each_graph()]
-                found = self._at_most(figure, comparison_of(effect), over, "twins", usual, wide, values)
+                found = self._at_most(figure, effect.comparison, over, "twins", usual, wide, values)
                 unsettled = unread and found.doubt == "chance"
                 yield replace(found, doubt="unreadable", growth=None) if unsettled else found
 

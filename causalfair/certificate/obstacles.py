@@ -8,11 +8,8 @@ from typing import Any
 from causalfair.auditing import AuditResult
 from causalfair.auditing.blind_spots import contradiction_sentence
 from causalfair.errors import listed
-from causalfair.evaluation.effects import Effect
-from causalfair.evaluation.twin_checks import FEWEST_PEOPLE, TwinCheck
-
-#: An attribute, a group and its reference.
-Comparison = tuple[Any, Any, Any]
+from causalfair.evaluation.effects import Comparison
+from causalfair.evaluation.twin_checks import FEWEST_PEOPLE
 
 _TWINS = ("twins",)
 _ALL_CAUSAL = ("twins", "doubly_robust", "wasserstein")
@@ -39,10 +36,6 @@ class Obstacle:
     def concerns(self, comparison: Comparison) -> bool:
         named = not self.attributes or comparison[0] in self.attributes
         return named and self.pair in ((), comparison[1:])
-
-
-def comparison_of(item: Effect | TwinCheck) -> Comparison:
-    return item.attribute, item.group, item.reference
 
 
 def obstacles_to(result: AuditResult) -> list[Obstacle]:

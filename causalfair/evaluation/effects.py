@@ -15,7 +15,11 @@ Scores = np.ndarray
 #: What is averaged, as [draw, person].
 Change = Callable[[Scores], np.ndarray]
 
+#: An attribute, a group and its reference.
+Comparison = tuple[Any, Any, Any]
+
 FIGURES = ("tce", "mae", "flip_rate")
+METHOD_NAMES = {"scm": "twin", "swap": "swap"}
 
 
 @dataclass(frozen=True)
@@ -189,6 +193,10 @@ class Effect:
     impossible: float
     selection_rates: Mapping[str, float]
     histogram: Mapping[str, list[float]]
+
+    @property
+    def comparison(self) -> Comparison:
+        return self.attribute, self.group, self.reference
 
     @property
     def tce(self) -> Estimate:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from causalfair.evaluation.doubly_robust import AdjustedEffect
+from causalfair.evaluation.effects import Comparison
 from causalfair.evaluation.intervals import Interval, finite, or_else
 from causalfair.evaluation.overlap import Overlap
 
@@ -41,6 +42,10 @@ class TwinCheck:
     adjusted: AdjustedEffect | None
     twins_tce: float
     problems: Mapping[str, str]
+
+    @property
+    def comparison(self) -> Comparison:
+        return self.attribute, self.group, self.reference
 
     @property
     def trusted(self) -> bool:

@@ -74,7 +74,7 @@ class Judge:
             worst = max(measured, key=lambda effect: abs(getattr(effect, name).value))
             names = {"attribute": worst.attribute, "group": worst.group, "reference": worst.reference}
             figures[name] = getattr(worst, name).interval().to_dict() | names
-        judged = {(effect.attribute, effect.group, effect.reference) for effect in measured}
+        judged = {effect.comparison for effect in measured}
         findings = [
             each for each in certificate.findings if each.comparison in judged and each.basis == "twins"
         ]
@@ -88,5 +88,4 @@ class Judge:
 
 def _too_small(result: AuditResult, effect: Effect) -> bool:
     """A handful of people can pass no limit, and would make every remedy look alike."""
-    key = (effect.attribute, effect.group, effect.reference)
-    return any("size" in c.problems for c in result.checks if (c.attribute, c.group, c.reference) == key)
+    return any("size" in c.problems for c in result.checks if c.comparison == effect.comparison)

@@ -7,12 +7,11 @@ from typing import Any
 import pandas as pd
 
 from causalfair.auditing import AuditResult
-from causalfair.evaluation.effects import Effect, Figures
+from causalfair.evaluation.effects import METHOD_NAMES, Effect, Figures
 from causalfair.evaluation.estimates import Estimate
 from causalfair.evaluation.intervals import Interval
 from causalfair.report.views import View
 
-METHODS = {"scm": "twin", "swap": "swap"}
 FIGURE_NAMES = {"tce": "TCE", "mae": "MAE", "flip_rate": "Flip rate"}
 KEY = (
     "A swap changes the attribute alone; a twin also changes what follows from it. TCE: the mean change in "
@@ -69,11 +68,11 @@ def score_format(result: AuditResult) -> str:
 
 
 def effects_table(result: AuditResult, effects: Sequence[Effect], *, own_group: bool = False) -> pd.DataFrame:
-    doubted = {(c.attribute, c.group, c.reference) for c in result.checks if not c.trusted}
+    doubted = {c.comparison for c in result.checks if not c.trusted}
     rows = []
     for effect in effects:
-        method = METHODS[effect.method]
-        if effect.method == "scm" and (effect.attribute, effect.group, effect.reference) in doubted:
+        method = METHOD_NAMES[effect.method]
+        if effect.method == "scm" and effect.comparison in doubted:
             method += " (not trusted)"
         figures = _cells(effect.own_group if own_group else effect.pooled, score_format(result))
         row = {"Group": str(effect.group), "People": f"{effect.rows['group']:,}", "Method": method, **figures}

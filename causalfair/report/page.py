@@ -123,10 +123,7 @@ def _main_effect(result: AuditResult) -> Effect:
 
 
 def _trusted(result: AuditResult, effect: Effect) -> bool:
-    key = (effect.attribute, effect.group, effect.reference)
-    return all(
-        check.trusted for check in result.checks if (check.attribute, check.group, check.reference) == key
-    )
+    return all(check.trusted for check in result.checks if check.comparison == effect.comparison)
 
 
 def _headline(result: AuditResult) -> dict[str, Any]:
