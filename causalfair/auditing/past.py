@@ -30,10 +30,13 @@ from causalfair.graph import CausalGraph, GraphLike, as_graph
 from causalfair.models import Outcome, resolve_outcome
 from causalfair.models.favorable import may_name_harm
 from causalfair.models.outcome import class_labels
+from causalfair.shown import Shown
 from causalfair.work import showing_progress, tracked
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from causalfair.report.views import View
 
 FILES = ("past_scores.json", "past_scores.html")
 NO_PERSONS = (
@@ -47,7 +50,7 @@ Better = Literal["higher", "lower"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PastAudit:
+class PastAudit(Shown):
     """The group tables of a column of scores or decisions, and each group's gap split into its parts."""
 
     column: str
@@ -85,15 +88,10 @@ class PastAudit:
         """Each group's impact ratio, with its interval."""
         return self.group_rates.plot(ax)
 
-    def __repr__(self) -> str:
+    def _view(self) -> "View":
         from causalfair.report.past_views import past_view
 
-        return past_view(self).text()
-
-    def _repr_html_(self) -> str:
-        from causalfair.report.past_views import past_view
-
-        return past_view(self).html()
+        return past_view(self)
 
 
 def audit_past_scores(

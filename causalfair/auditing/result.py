@@ -20,9 +20,12 @@ from causalfair.files import PathLike, read_json, to_json, write_texts
 from causalfair.graph import CausalGraph
 from causalfair.scm import SCM
 from causalfair.scm.model import FORMAT as SCM_FORMAT
+from causalfair.shown import Shown
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from causalfair.report.views import View
 
 FORMAT = 1
 AUDIT_FILE, SCM_FILE, REPORT_FILE = FILES = ("audit.json", "scm.json", "report.html")
@@ -30,7 +33,7 @@ _TYPED = ("format", "version", "performance", "effects", "furthest_apart", "chec
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class AuditResult:
+class AuditResult(Shown):
     """The figures of an audit, with what they rest on. Printing it gives a summary.
 
     Attributes
@@ -195,15 +198,10 @@ class AuditResult:
                 return deepcopy(split)
         raise DataError("Only an identified effect of a single attribute is split into parts.")
 
-    def __repr__(self) -> str:
+    def _view(self) -> "View":
         from causalfair.report.audit_views import audit_view
 
-        return audit_view(self).text()
-
-    def _repr_html_(self) -> str:
-        from causalfair.report.audit_views import audit_view
-
-        return audit_view(self).html()
+        return audit_view(self)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "persons": {}}  # people's rows stay in memory

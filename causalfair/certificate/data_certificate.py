@@ -18,9 +18,12 @@ from causalfair.evaluation.intervals import CONFIDENCE, Interval, finite, shared
 from causalfair.evaluation.proportions import UNDEFINED, Count, ratio_bounds, share
 from causalfair.evaluation.rate_table import FOUR_FIFTHS
 from causalfair.models.outcome import class_labels, resolve_outcome
+from causalfair.shown import Shown
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from causalfair.report.views import View
 
 DEFAULT_LEAST_RATE = 0.25
 #: A guarantee only for rules that select nearly everyone would say nothing.
@@ -74,7 +77,7 @@ class Finding:
 
 
 @dataclass(frozen=True, repr=False)
-class DataCertificate:
+class DataCertificate(Shown):
     """A `Finding` for each group. It speaks of rules that read only `features`; `unread` were not tested."""
 
     findings: tuple[Finding, ...]
@@ -93,9 +96,7 @@ class DataCertificate:
 
     def summary(self) -> str:
         """The verdict and its grounds in plain words."""
-        from causalfair.report.data_certificate_views import data_certificate_view
-
-        return data_certificate_view(self).text()
+        return repr(self)
 
     def to_frame(self) -> pd.DataFrame:
         """A row per group."""
@@ -113,13 +114,10 @@ class DataCertificate:
 
         return plot_data_certificate(self, ax)
 
-    def __repr__(self) -> str:
-        return self.summary()
-
-    def _repr_html_(self) -> str:
+    def _view(self) -> "View":
         from causalfair.report.data_certificate_views import data_certificate_view
 
-        return data_certificate_view(self).html()
+        return data_certificate_view(self)
 
 
 def certify_data(

@@ -23,9 +23,12 @@ from causalfair.certificate.obstacles import obstacles_to
 from causalfair.certificate.policy import Policy, PolicyLike
 from causalfair.errors import DataError, listed
 from causalfair.files import PathLike, read_json, to_json, write_texts
+from causalfair.shown import Shown
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from causalfair.report.views import View
 
 FORMAT = 1
 CERTIFICATE_FILE = "certificate.json"
@@ -35,7 +38,7 @@ _LIBRARIES = ("numpy", "pandas", "scipy", "scikit-learn", "lightgbm")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Certificate:
+class Certificate(Shown):
     """A verdict on one audit, with all that is needed to check it. Printing it gives a summary.
 
     `content` is the JSON document, and `scm` the stored SCM that `verify` recomputes the figures from.
@@ -132,15 +135,10 @@ class Certificate:
         """The JSON Schema of certificate.json."""
         return json.loads(resources.files(__package__).joinpath("certificate.schema.json").read_bytes())
 
-    def __repr__(self) -> str:
+    def _view(self) -> "View":
         from causalfair.report.certificate_views import certificate_view
 
-        return certificate_view(self).text()
-
-    def _repr_html_(self) -> str:
-        from causalfair.report.certificate_views import certificate_view
-
-        return certificate_view(self).html()
+        return certificate_view(self)
 
 
 def certify(

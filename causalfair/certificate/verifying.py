@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from causalfair import __version__
 from causalfair.auditing.fingerprints import audited_scores, digest
@@ -33,7 +33,11 @@ from causalfair.models import as_scorer, resolve_outcome
 from causalfair.models.offline import read_scores
 from causalfair.scm import SCM
 from causalfair.scm.model import FORMAT as SCM_FORMAT
+from causalfair.shown import Shown
 from causalfair.work import showing_progress
+
+if TYPE_CHECKING:
+    from causalfair.report.views import View
 
 PASSED, FAILED, SKIPPED = "passed", "failed", "not checked"
 _CHECKS = ("content", "signature", "scm", "data", "scores", "figures")
@@ -54,7 +58,7 @@ class Check:
 
 
 @dataclass(frozen=True, repr=False)
-class Verification:
+class Verification(Shown):
     """What `verify` found. It is true if no check failed, and only then has the certificate's `verdict`."""
 
     checks: tuple[Check, ...]
@@ -80,15 +84,10 @@ class Verification:
     def __bool__(self) -> bool:
         return self.ok
 
-    def __repr__(self) -> str:
+    def _view(self) -> "View":
         from causalfair.report.certificate_views import verification_view
 
-        return verification_view(self).text()
-
-    def _repr_html_(self) -> str:
-        from causalfair.report.certificate_views import verification_view
-
-        return verification_view(self).html()
+        return verification_view(self)
 
 
 def verify(

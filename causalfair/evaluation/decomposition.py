@@ -18,16 +18,19 @@ from causalfair.evaluation.intervals import CONFIDENCE, Interval, upper_level
 from causalfair.evaluation.overlap import Overlap
 from causalfair.graph import as_graph
 from causalfair.models.outcome import resolve_outcome
+from causalfair.shown import Shown
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from causalfair.report.views import View
 
 PARTS = ("gap", "direct", "indirect", "spurious")
 LEAST_ROWS = 10
 
 
 @dataclass(frozen=True, repr=False)
-class Decomposition:
+class Decomposition(Shown):
     """`gap` (the group's mean less the reference's) = `direct` + `indirect` + `spurious`.
 
     `unidentified` names the parts that the data cannot settle, and whose values are not to be trusted.
@@ -69,15 +72,10 @@ class Decomposition:
 
         return plot_decomposition(self, ax)
 
-    def __repr__(self) -> str:
+    def _view(self) -> "View":
         from causalfair.report.gap_views import decomposition_view
 
-        return decomposition_view(self).text()
-
-    def _repr_html_(self) -> str:
-        from causalfair.report.gap_views import decomposition_view
-
-        return decomposition_view(self).html()
+        return decomposition_view(self)
 
 
 def decompose(

@@ -19,13 +19,16 @@ from causalfair.evaluation.intervals import CONFIDENCE, Interval, shared_confide
 from causalfair.evaluation.performance import backwards_auc
 from causalfair.evaluation.rate_table import MISSING, RateTable
 from causalfair.models.outcome import Outcome, class_labels, resolve_outcome
+from causalfair.shown import Shown
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from causalfair.report.views import View
+
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GroupRates:
+class GroupRates(Shown):
     """A `RateTable` for each attribute and intersection: `rates["sex"]`. Those of chunks add up with `+`.
 
     `rule` says who counts as selected.
@@ -90,15 +93,10 @@ class GroupRates:
 
         return plot_rates(self, rate, ax)
 
-    def __repr__(self) -> str:
+    def _view(self) -> "View":
         from causalfair.report.rate_views import rates_view
 
-        return rates_view(self).text()
-
-    def _repr_html_(self) -> str:
-        from causalfair.report.rate_views import rates_view
-
-        return rates_view(self).html()
+        return rates_view(self)
 
 
 def count_groups(

@@ -16,10 +16,13 @@ from causalfair.evaluation.cell_tables import Cells, telling_pairs
 from causalfair.evaluation.clues import Clues
 from causalfair.evaluation.intervals import CONFIDENCE, Interval, shared_confidence, upper_level
 from causalfair.evaluation.nuisance import make_folds
+from causalfair.shown import Shown
 from causalfair.work import tracked
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from causalfair.report.views import View
 
 LEAST_GROUP = 10
 _FOLDS = 5
@@ -49,7 +52,7 @@ class Proxy:
 
 
 @dataclass(frozen=True, repr=False)
-class ProxyScan:
+class ProxyScan(Shown):
     """`proxies` has the surest first. `unread` columns and `too_small` groups were not scanned."""
 
     proxies: tuple[Proxy, ...]
@@ -94,15 +97,10 @@ class ProxyScan:
 
         return plot_proxies(self, top, ax)
 
-    def __repr__(self) -> str:
+    def _view(self) -> "View":
         from causalfair.report.proxy_views import proxies_view
 
-        return proxies_view(self).text()
-
-    def _repr_html_(self) -> str:
-        from causalfair.report.proxy_views import proxies_view
-
-        return proxies_view(self).html()
+        return proxies_view(self)
 
 
 def scan_proxies(

@@ -11,16 +11,19 @@ import pandas as pd
 from causalfair.auditing import AuditResult
 from causalfair.errors import DataError, suggest
 from causalfair.files import PathLike, read_json, replacing, to_json
+from causalfair.shown import Shown
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from causalfair.report.views import View
 
 FORMAT = 1
 RECORD_FILE, MODEL_FILE, PLOT_FILE = FILES = ("mitigation.json", "model.skops", "pareto.png")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Mitigation:
+class Mitigation(Shown):
     """Every remedy that was tried, and the chosen one. Printing it gives the table.
 
     Attributes
@@ -93,15 +96,10 @@ class Mitigation:
 
         return plot_remedies(self.record, figure, ax)
 
-    def __repr__(self) -> str:
+    def _view(self) -> "View":
         from causalfair.report.remedy_views import remedies_view
 
-        return remedies_view(self.record).text()
-
-    def _repr_html_(self) -> str:
-        from causalfair.report.remedy_views import remedies_view
-
-        return remedies_view(self.record).html()
+        return remedies_view(self.record)
 
 
 def seems_within(remedy: Mapping[str, Any], tolerance: float) -> bool:

@@ -21,15 +21,18 @@ from causalfair.evaluation.ranking.study import Change, Sample, Study
 from causalfair.graph import GraphLike
 from causalfair.models.inputs import cast_without_loss
 from causalfair.scm.model import decode
+from causalfair.shown import Shown
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from causalfair.report.views import View
 
 _DRAWS, _COSTLY_DRAWS = 200, 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Explanation:
+class Explanation(Shown):
     """One person's score, their swap's and their twins'. It holds that person's values.
 
     `change` is the twins' mean score less the person's, and `flipped` the share of twins who get the other
@@ -86,15 +89,10 @@ class Explanation:
 
         return plot_explanation(self.to_dict(), ax, top=top)
 
-    def __repr__(self) -> str:
+    def _view(self) -> "View":
         from causalfair.report.person_views import explanation_view
 
-        return explanation_view(self.to_dict()).text()
-
-    def _repr_html_(self) -> str:
-        from causalfair.report.person_views import explanation_view
-
-        return explanation_view(self.to_dict()).html()
+        return explanation_view(self.to_dict())
 
 
 def explain(

@@ -12,9 +12,12 @@ from causalfair.evaluation.intervals import Interval, finite
 from causalfair.evaluation.ranking.stability import spearman
 from causalfair.files import PathLike, replacing, to_json, write_texts
 from causalfair.graph import CausalGraph
+from causalfair.shown import Shown
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from causalfair.report.views import View
 
 FORMAT = 1
 FILES = ("ranking.json", "ranking.csv", "ranking.html")
@@ -36,7 +39,7 @@ def as_plain(content: Any) -> Any:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Ranking:
+class Ranking(Shown):
     """The features, from the largest total impact down. It holds no person's row.
 
     `figures[feature][column]` is an `Interval`, a number or a label; `to_frame()` has them all.
@@ -163,15 +166,10 @@ class Ranking:
             write_table(self.to_frame().reset_index(), scratch)
             write_texts({stored: to_json(content), page: ranking_page(content)})
 
-    def __repr__(self) -> str:
+    def _view(self) -> "View":
         from causalfair.report.ranking_views import ranking_view
 
-        return ranking_view(self.to_dict()).text()
-
-    def _repr_html_(self) -> str:
-        from causalfair.report.ranking_views import ranking_view
-
-        return ranking_view(self.to_dict()).html()
+        return ranking_view(self.to_dict())
 
     def _of(self, method: str) -> Any:
         if method not in self.details:

@@ -13,9 +13,12 @@ from causalfair.errors import DataError
 from causalfair.files import PathLike, read_json, replacing, to_json
 from causalfair.mitigation.benchmark.entrants import ORACLE
 from causalfair.mitigation.pareto import on_front
+from causalfair.shown import Shown
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from causalfair.report.views import View
 
 FORMAT = 1
 FILES = ("benchmark.json", "summary.csv", "pareto_tce.png", "pareto_mae.png")
@@ -24,7 +27,7 @@ POOLED = "case studies"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Benchmark:
+class Benchmark(Shown):
     """A record for each method on each data set or fold. Printing it gives the summary."""
 
     records: list[dict[str, Any]]
@@ -84,15 +87,10 @@ class Benchmark:
 
         return plot_benchmark(self, figure, case, ax)
 
-    def __repr__(self) -> str:
+    def _view(self) -> "View":
         from causalfair.report.benchmark_views import benchmark_view
 
-        return benchmark_view(self).text()
-
-    def _repr_html_(self) -> str:
-        from causalfair.report.benchmark_views import benchmark_view
-
-        return benchmark_view(self).html()
+        return benchmark_view(self)
 
 
 def _pooled(part: pd.DataFrame) -> dict[str, float]:
