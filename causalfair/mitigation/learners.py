@@ -17,7 +17,7 @@ from causalfair.data.columns import Column, plain
 from causalfair.data.inference import infer_columns
 from causalfair.errors import ModelError, listed
 from causalfair.models import Outcome, Scorer, as_scorer, reference_model
-from causalfair.models.adapters import adapt
+from causalfair.models.adapters import adapt, seeded_copy
 from causalfair.models.base import blaming_the_model
 from causalfair.models.favorable import clear_favorable
 
@@ -61,7 +61,7 @@ class Trained:
             )
             return cls(model, tuple(column.name for column in model.columns_), classifies)
         with blaming_the_model("The estimator cannot be trained", "Check that it can fit these rows alone."):
-            estimator = _seeded(estimator, seed)
+            estimator = seeded_copy(estimator, seed)
             try:
                 return cls(clone(estimator).fit(frame, y), names, classifies)
             except (TypeError, ValueError):
@@ -79,16 +79,6 @@ class Trained:
         if hasattr(self.estimator, "predict_proba"):
             return np.asarray(self.estimator.predict_proba(inputs), dtype=float)
         return 1.0 * (np.asarray(self.estimator.predict(inputs))[:, None] == self.estimator.classes_)
-
-
-def _seeded(estimator: Any, seed: int) -> Any:
-    """A copy in which every seed that was left open is ours, so that a fit repeats."""
-    copy = clone(estimator)
-    settings = copy.get_params()
-    open_seeds = [
-        name for name in settings if name.split("__")[-1] == "random_state" and settings[name] is None
-    ]
-    return copy.set_params(**dict.fromkeys(open_seeds, seed))
 
 
 def _codes(frame: pd.DataFrame, columns: tuple[Column, ...]) -> np.ndarray:

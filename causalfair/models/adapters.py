@@ -62,7 +62,7 @@ class Estimator(Model):
 
     def __init__(self, estimator: Any, method: str | None = None) -> None:
         self.estimator = estimator
-        steps = _steps(estimator)
+        steps = steps_of(estimator)
         last = type(steps[-1]).__name__
         self.description = last if steps[-1] is estimator else f"{type(estimator).__name__} with {last}"
         self.method = method or next(name for name in _METHODS if hasattr(estimator, name))
@@ -85,7 +85,7 @@ class Estimator(Model):
         return self.estimator
 
     def rewrite(self, column: str) -> str:
-        return column.replace(" ", "_") if _library(_steps(self.estimator)[0]) == "lightgbm" else column
+        return column.replace(" ", "_") if _library(steps_of(self.estimator)[0]) == "lightgbm" else column
 
     def categories(self, columns: pd.DataFrame) -> Categories:
         return _categories(self.estimator, list(columns))
@@ -106,14 +106,25 @@ def _library(model: Any) -> str:
     return type(model).__module__.partition(".")[0]
 
 
-def _steps(estimator: Any) -> list[Any]:
+def seeded_copy(estimator: Any, seed: int) -> Any:
+    """An unfitted copy in which every seed that was left open is ours, so that a fit repeats."""
+    from sklearn.base import clone
+
+    copy = clone(estimator)
+    open_seeds = [
+        name for name, value in copy.get_params().items() if name.endswith("random_state") and value is None
+    ]
+    return copy.set_params(**dict.fromkeys(open_seeds, seed))
+
+
+def steps_of(estimator: Any) -> list[Any]:
     """The estimators that a row passes through, inside any searches and Pipelines."""
     if hasattr(estimator, "best_estimator_"):
-        return _steps(estimator.best_estimator_)
+        return steps_of(estimator.best_estimator_)
     if not hasattr(estimator, "named_steps"):
         return [estimator]
     steps = [step for _, step in estimator.steps if step not in (None, "passthrough")]
-    return [inner for step in steps for inner in _steps(step)] or [estimator]
+    return [inner for step in steps for inner in steps_of(step)] or [estimator]
 
 
 def _require_fitted(estimator: Any) -> None:
@@ -121,7 +132,7 @@ def _require_fitted(estimator: Any) -> None:
     from sklearn.utils.validation import check_is_fitted
 
     # A hand-written estimator may have nothing to learn, and fails by itself if it has.
-    if hasattr(estimator, "fit") and _library(_steps(estimator)[-1]) in _LIBRARIES:
+    if hasattr(estimator, "fit") and _library(steps_of(estimator)[-1]) in _LIBRARIES:
         try:
             check_is_fitted(estimator)
         except NotFittedError as error:
@@ -178,13 +189,13 @@ def _categories(estimator: Any, names: list[str]) -> Categories:
     from sklearn.compose import ColumnTransformer
     from sklearn.impute import SimpleImputer
 
-    first = next((step for step in _steps(estimator) if not isinstance(step, SimpleImputer)), None)
-    if isinstance(first, ColumnTransformer) and first is _steps(estimator)[0]:
+    first = next((step for step in steps_of(estimator) if not isinstance(step, SimpleImputer)), None)
+    if isinstance(first, ColumnTransformer) and first is steps_of(estimator)[0]:
         branches = _branches(first, list(getattr(first, "feature_names_in_", names)))
         return {name: levels for part in branches for name, levels in _categories(*part).items()}
     levels = getattr(first, "categories_", ()) if _library(first) == "sklearn" else ()
     if len(levels) != len(names):
         return {}
-    mark = getattr(_steps(estimator)[0], "missing_values", None)  # an imputer may look for "?"
+    mark = getattr(steps_of(estimator)[0], "missing_values", None)  # an imputer may look for "?"
     marks = (mark,) if isinstance(mark, str) else ()
     return {name: (*known, *marks) for name, known in zip(names, levels, strict=True)}

@@ -11,7 +11,7 @@ from scipy.special import logit
 
 from causalfair.data.columns import Column, differs
 from causalfair.evaluation.ranking.study import Sample, Study
-from causalfair.models.adapters import _steps
+from causalfair.models.adapters import steps_of
 from causalfair.models.base import blaming_the_model
 from causalfair.models.inputs import Inputs
 
@@ -55,7 +55,7 @@ def tree_shares(sample: Sample, read: Sequence[str]) -> tuple[dict[str, dict[str
     first copied by a random forest.
     """
     study = sample.study
-    step = _steps(study.scorer.model)[-1]
+    step = steps_of(study.scorer.model)[-1]
     if (trees := list(_trees(step))) and (opened := _open(sample)):
         spans, source = opened.spans, "model"
     else:
@@ -87,7 +87,7 @@ def _slope(sample: Sample, name: str, term: np.ndarray) -> float:
 
 def _linear_weights(study: Study) -> np.ndarray | None:
     """The weights toward the favourable outcome, if the last step is linear and has one set of them."""
-    step = _steps(study.scorer.model)[-1]
+    step = steps_of(study.scorer.model)[-1]
     weights = getattr(step, "coef_", None)
     if weights is None or not hasattr(study.scorer, "adapter"):
         return None
@@ -103,7 +103,7 @@ def _open(sample: Sample) -> Opened | None:
     None if an encoded column mixes features, as a principal component or a product does.
     """
     study = sample.study
-    *encoders, step = _steps(study.scorer.model)
+    *encoders, step = steps_of(study.scorer.model)
     inputs = Inputs.of(study.scorer.adapter, study.data, study.outcome.target)  # type: ignore[attr-defined]
     if hasattr(step, "columns_") and not encoders:
         return Opened(None, {c.name: np.array([i]) for i, c in enumerate(step.columns_)})

@@ -13,6 +13,7 @@ from causalfair.evaluation.intervals import Interval
 from causalfair.evaluation.ranking.impacts import Setup
 from causalfair.evaluation.ranking.study import FITTING_ROWS, Change, Sample
 from causalfair.models import as_scorer
+from causalfair.models.adapters import seeded_copy
 from causalfair.models.base import blaming_the_model
 from causalfair.work import tracked
 
@@ -106,14 +107,8 @@ def _splits(sample: Sample) -> list[tuple[np.ndarray, np.ndarray]]:
 
 
 def _fit(learner: Any, frame: pd.DataFrame, outcomes: pd.Series, seed: int) -> Any:
-    from sklearn.base import clone
-
     with blaming_the_model("A copy of the model could not be trained", "Leave out the method 'retrain'."):
-        copy = clone(learner)
-        unseeded = [
-            k for k, value in copy.get_params().items() if k.endswith("random_state") and value is None
-        ]
-        return copy.set_params(**dict.fromkeys(unseeded, seed)).fit(frame, outcomes.to_numpy())
+        return seeded_copy(learner, seed).fit(frame, outcomes.to_numpy())
 
 
 def _figures(
