@@ -20,6 +20,14 @@ Result = TypeVar("Result")
 #: Called with a step's name, the pieces done and the pieces in all.
 Listener = Callable[[str, int, int], None]
 
+#: For LightGBM. One thread makes the trees repeat exactly, and lets several be fitted side by side.
+REPEATABLE_TREES: dict[str, Any] = {
+    "num_threads": 1,
+    "deterministic": True,
+    "force_row_wise": True,
+    "verbose": -1,
+}
+
 _MOST_DEFAULT_THREADS = 4  # the pieces hold Python's lock about a quarter of the time
 _QUIET_SECONDS = 2
 _LOGGED_SECONDS = 20  # between a log's lines on one long step

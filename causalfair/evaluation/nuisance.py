@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from causalfair.evaluation.basis import Features
+from causalfair.work import REPEATABLE_TREES
 
 _LEAST_TREE_ROWS = 400
 _MOST_NEWTON_STEPS = 25
@@ -109,11 +110,10 @@ class Learner:
             "lambda_l2": 5.0,
             "max_bin": 127,
             "bin_construct_sample_cnt": 20_000,
-            "num_threads": 1,
-            "force_col_wise": True,
-            "deterministic": True,
             "seed": self.seed % 2**31,
-            "verbose": -1,
+            **REPEATABLE_TREES,
+            "force_row_wise": False,
+            "force_col_wise": True,
         }
         fitted = lightgbm.Dataset(
             table[fit], y[fit], init_score=linear[fit], categorical_feature=self.features.nominal

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from causalfair.data.columns import Column, Encoded
-from causalfair.scm.trees import REPEATABLE
+from causalfair.work import REPEATABLE_TREES
 
 _FEWEST_ROWS = 10
 _MOST_IMBALANCE = 4
@@ -44,7 +44,7 @@ def realism(
     table = np.vstack(blocks)
     features, labels, weights = table[:, :-2], table[:, -2], table[:, -1]
     nominal = [i for i, column in enumerate(columns.values()) if column.kind == "nominal"]
-    settings = {**REPEATABLE, "objective": "binary", "num_leaves": 15, "learning_rate": 6 / rounds}
+    settings = {**REPEATABLE_TREES, "objective": "binary", "num_leaves": 15, "learning_rate": 6 / rounds}
     fold, guesses = np.random.default_rng(seed).permutation(len(labels)) % 2 == 0, np.empty(len(labels))
     for train in (fold, ~fold):
         known = lightgbm.Dataset(

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from causalfair.data.columns import UNSEEN
 from causalfair.data.inference import infer_columns, require_columns
 from causalfair.errors import DataError, ModelError, suggest
+from causalfair.work import REPEATABLE_TREES
 
 _MOST_ROUNDS = 400
 _FOLDS = 4
@@ -153,10 +154,7 @@ def _settings(rows: int) -> dict[str, Any]:
         "cat_smooth": min(leaf, 10),
         "lambda_l2": 2.0,
         "feature_pre_filter": False,
-        "deterministic": True,
-        "force_row_wise": True,
-        "num_threads": 1,
-        "verbosity": -1,
+        **REPEATABLE_TREES,
     }
 
 
