@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from causalfair import __version__
-from causalfair.auditing.settings import Names, Settings
+from causalfair.auditing.settings import Settings, references_among
 from causalfair.auditing.steps import open_table
-from causalfair.data.columns import Column, match_value
+from causalfair.data.columns import Column
 from causalfair.data.inference import infer_columns, require_columns
 from causalfair.data.leaks import leaking_columns
 from causalfair.discovery.defaults import default_confounders
@@ -27,6 +27,7 @@ from causalfair.evaluation.group_rates import (
 from causalfair.evaluation.performance import backwards_auc
 from causalfair.files import PathLike, to_json, write_texts
 from causalfair.graph import CausalGraph, GraphLike, as_graph
+from causalfair.graph.names import Names
 from causalfair.models import Outcome, resolve_outcome
 from causalfair.models.favorable import may_name_harm
 from causalfair.models.outcome import class_labels
@@ -244,14 +245,11 @@ def _pairs(
     groups: Mapping[str, Categories], known: np.ndarray, reference: Any
 ) -> tuple[list[tuple[str, Any, Any]], list[str]]:
     """Each attribute, group and reference whose gap can be split, and notes on the other groups."""
-    if reference is not None and not isinstance(reference, dict):
-        every = [label for each in groups.values() for label in each.labels]
-        value = match_value(reference, every, " or ".join(groups))
-        reference = {name: value for name, each in groups.items() if value in each.labels}
+    reference = references_among(reference, {name: each.labels for name, each in groups.items()})
     pairs, notes = [], []
     for name, each in groups.items():
         sizes = Categories(each.codes[known], each.labels).sizes()
-        base = each.code_of(reference[name], name) if name in (reference or {}) else int(sizes.argmax())
+        base = each.code_of(reference[name], name) if name in reference else int(sizes.argmax())
         others = [code for code in np.argsort(-sizes, kind="stable") if code != base]
         split = [code for code in others if min(sizes[code], sizes[base]) >= LEAST_ROWS][:_MOST_SPLITS]
         pairs += [(name, each.labels[code], each.labels[base]) for code in split]

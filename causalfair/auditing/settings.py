@@ -1,7 +1,7 @@
 """What an audit was asked to do."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from numbers import Real
 from typing import Any
@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causalfair.data.columns import plain
+from causalfair.data.columns import match_value, plain
 from causalfair.data.inference import as_names, require_columns
 from causalfair.errors import DataError, listed
+from causalfair.graph.names import Names
 from causalfair.scm.noise import as_seed
 
-Names = str | Iterable[str]
 Points = float | Sequence[float] | Mapping[str, float | Sequence[float]]
 
 
@@ -119,3 +119,11 @@ def _by_attribute(
     if others := points.keys() - attributes:
         raise DataError(f"{option} names {listed(sorted(others))}, which is not a protected attribute.")
     return {name: [plain(value) for value in np.atleast_1d(values)] for name, values in points.items()}
+
+
+def references_among(reference: Any, labels: Mapping[str, Sequence[Any]]) -> dict[str, Any]:
+    """The reference by attribute, given their groups. A lone value is that of whichever have it."""
+    if reference is None or isinstance(reference, dict):
+        return reference or {}
+    value = match_value(reference, [label for each in labels.values() for label in each], " or ".join(labels))
+    return {name: value for name, each in labels.items() if value in each}

@@ -15,7 +15,7 @@ from causalfair.auditing.refits import refit
 from causalfair.auditing.requests import columns_read, probe_frames
 from causalfair.auditing.result import AuditResult
 from causalfair.auditing.scoring import score_plan
-from causalfair.auditing.settings import Names, Points, Settings
+from causalfair.auditing.settings import Points, Settings
 from causalfair.auditing.study import set_up
 from causalfair.auditing.summary import Origin, summarise
 from causalfair.data.inference import as_frame, as_names
@@ -23,6 +23,7 @@ from causalfair.data.reading import Table, read_table
 from causalfair.data.sources import Rows, as_rows
 from causalfair.files import PathLike
 from causalfair.graph import GraphLike
+from causalfair.graph.names import Names
 from causalfair.models import Outcome, Scorer, as_scorer, resolve_outcome
 from causalfair.models.base import Task
 from causalfair.models.held_out import train_on_half

@@ -1,6 +1,6 @@
 """Setting an audit up: the groups, the graph, the people and the fitted SCM. No model is called here."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 
 from causalfair.auditing.overview import overview
-from causalfair.auditing.settings import Settings
-from causalfair.data.columns import Column, Encoded, encode, match_value, take
+from causalfair.auditing.settings import Settings, references_among
+from causalfair.data.columns import Column, Encoded, encode, take
 from causalfair.data.inference import as_names, require_columns
 from causalfair.data.limits import MOST_GROUPS, check_groups
 from causalfair.data.sources import Rows, as_rows
 from causalfair.discovery import discover
 from causalfair.errors import DataError, GraphError, listed, suggest
 from causalfair.graph import CausalGraph, GraphLike, as_graph
-from causalfair.interventions.groups import Grouping, Split, split_attribute
+from causalfair.interventions.groups import Grouping, split_attribute
 from causalfair.scm import SCM
 from causalfair.scm.fitting import fitting_order
 from causalfair.scm.model import require_settable
@@ -156,7 +156,7 @@ def _groupings(
         split_attribute(columns[name], values, settings.cuts.get(name), settings.compare.get(name))
         for name, values in attributes.items()
     ]
-    references = _references(settings.reference, splits)
+    references = references_among(settings.reference, {split.name: split.labels for split in splits})
     groupings = [Grouping.of([split], attributes, references) for split in splits]
     notes = [
         f"{split.name} is a number, so it was cut at its median, {split.points[0]:g}. Set other cut points "
@@ -175,12 +175,3 @@ def _groupings(
                 f"2 to {MOST_GROUPS} can be."
             )
     return groupings, notes
-
-
-def _references(reference: Any, splits: Collection[Split]) -> dict[str, Any]:
-    """A lone value is the reference of whichever attributes have it."""
-    if reference is None or isinstance(reference, dict):
-        return reference or {}
-    names = " or ".join(split.name for split in splits)
-    value = match_value(reference, [label for split in splits for label in split.labels], names)
-    return {split.name: value for split in splits if value in split.labels}

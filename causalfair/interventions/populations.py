@@ -1,6 +1,6 @@
 """A table's protected groups and the SCM that carries people between them, as remedies need them."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -15,6 +15,7 @@ from causalfair.data.inference import as_names, infer_columns, require_columns
 from causalfair.discovery import default_confounders, discover
 from causalfair.errors import DataError, GraphError, listed
 from causalfair.graph import CausalGraph, GraphLike, as_graph
+from causalfair.graph.names import Names
 from causalfair.scm.equations import Equations
 from causalfair.scm.fitting import fit_equations, fitting_order
 from causalfair.scm.model import decode, require_settable
@@ -81,9 +82,6 @@ def _middles(column: Column, values: np.ndarray) -> np.ndarray:
     return np.unique(np.quantile(seen, (np.arange(_BANDS) + 0.5) / _BANDS, method="nearest"))
 
 
-Names = str | Iterable[str] | None
-
-
 class Population:
     """A table with its columns' roles. The graph and the SCM are made when first asked for.
 
@@ -93,11 +91,11 @@ class Population:
     def __init__(
         self,
         data: pd.DataFrame,
-        protected: Names,
+        protected: Names | None,
         *,
         graph: GraphLike | None = None,
-        confounders: Names = None,
-        allowed: Names = None,
+        confounders: Names | None = None,
+        allowed: Names | None = None,
         types: Mapping[str, str] | None = None,
         random_state: int | None = 0,
         n_jobs: int | None = None,

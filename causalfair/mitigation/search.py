@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from causalfair.auditing import AuditResult
-from causalfair.auditing.settings import Names
 from causalfair.certificate.findings import CERTIFIED
 from causalfair.certificate.policy import TOLERANCE, Policy
 from causalfair.data.inference import as_frame, as_names, infer_columns, require_columns
 from causalfair.errors import DataError, listed, suggest
 from causalfair.graph import GraphLike, as_graph
+from causalfair.graph.names import Names
 from causalfair.mitigation.estimators import FairClassifier, FairRegressor
 from causalfair.mitigation.judging import Judge
 from causalfair.mitigation.pareto import on_front

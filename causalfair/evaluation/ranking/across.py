@@ -6,16 +6,17 @@ import numpy as np
 
 from causalfair.data.inference import require_columns
 from causalfair.errors import DataError
-from causalfair.evaluation.ranking.causes import Names, find_graph
+from causalfair.evaluation.ranking.causes import find_graph
 from causalfair.evaluation.ranking.study import Sample, Study
 from causalfair.graph import CausalGraph
+from causalfair.graph.names import Names
 from causalfair.scm.model import require_settable
 
 _TRIAL_ROWS = 1000
 
 
 def graph_for(
-    study: Study, protected: str, graph: Any, tiers: Any, confounders: Names
+    study: Study, protected: str, graph: Any, tiers: Any, confounders: Names | None
 ) -> tuple[CausalGraph, list[str]]:
     """The graph and its notes, for twins across one attribute."""
     if not isinstance(protected, str):

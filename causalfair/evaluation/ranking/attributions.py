@@ -8,8 +8,8 @@ import numpy as np
 from causalfair.data.inference import as_names
 from causalfair.errors import DataError, suggest
 from causalfair.evaluation.ranking import shapley
-from causalfair.evaluation.ranking.causes import Names
 from causalfair.evaluation.ranking.study import Change, Sample, Study
+from causalfair.graph.names import Names
 from causalfair.scm.noise import Noise
 
 LOCAL_METHODS = ("shap", "lime")
@@ -29,7 +29,7 @@ def attribute(sample: Sample, twins: Change, methods: Collection[str]) -> dict[s
     return found
 
 
-def choose_local_methods(methods: Names, costly: bool) -> tuple[list[str], list[str]]:
+def choose_local_methods(methods: Names | None, costly: bool) -> tuple[list[str], list[str]]:
     for name in as_names(methods):
         if name not in LOCAL_METHODS:
             raise DataError(f"There is no method {name!r}. {suggest(name, LOCAL_METHODS)}")

@@ -11,10 +11,11 @@ from causalfair.data.columns import Column, Encoded, take
 from causalfair.data.inference import require_columns
 from causalfair.errors import DataError
 from causalfair.evaluation.ranking.across import graph_for, other_values
-from causalfair.evaluation.ranking.causes import Names, fit_scm, twins_of
+from causalfair.evaluation.ranking.causes import fit_scm, twins_of
 from causalfair.evaluation.ranking.result import FORMAT, as_plain
 from causalfair.evaluation.ranking.study import Sample, Study
 from causalfair.graph import GraphLike
+from causalfair.graph.names import Names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -82,7 +83,7 @@ def decision_boundary(
     favorable: Any = None,
     graph: GraphLike | None = None,
     tiers: Iterable[str | Iterable[str]] | None = None,
-    confounders: Names = None,
+    confounders: Names | None = None,
     threshold: float = 0.5,
     types: Mapping[str, str] | None = None,
     random_state: int | None = 0,

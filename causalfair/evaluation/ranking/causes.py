@@ -14,6 +14,7 @@ from causalfair.errors import GraphError, listed
 from causalfair.evaluation.ranking.rivals import fit_rivals
 from causalfair.evaluation.ranking.study import FITTING_ROWS, Change, Sample, Study, only_changed
 from causalfair.graph import CausalGraph, GraphLike, as_graph
+from causalfair.graph.names import Names
 from causalfair.scm.equations import Equations
 from causalfair.scm.fitting import fit_equations
 from causalfair.scm.noise import Noise
@@ -24,15 +25,13 @@ _HALVES, _INCLUSIVE_HALVES = 8, 4
 REFITS = _HALVES + 1 + _INCLUSIVE_HALVES
 _RIVAL_ROWS = 2500
 
-Names = str | Iterable[str] | None
-
 
 def find_graph(
     study: Study,
     graph: GraphLike | None,
     tiers: Iterable[str | Iterable[str]] | None,
-    protected: Names = None,
-    confounders: Names = None,
+    protected: Names | None = None,
+    confounders: Names | None = None,
 ) -> tuple[CausalGraph, list[str]]:
     """The graph, and what a reader must be told of it."""
     layers, attributes = [as_names(tier) for tier in tiers or ()], as_names(protected)

@@ -13,12 +13,13 @@ from causalfair.errors import DataError
 from causalfair.evaluation.intervals import CONFIDENCE, Interval, upper_level
 from causalfair.evaluation.ranking.across import graph_for, other_values
 from causalfair.evaluation.ranking.attributions import attribute, choose_local_methods
-from causalfair.evaluation.ranking.causes import Causes, Names, twins_of
+from causalfair.evaluation.ranking.causes import Causes, twins_of
 from causalfair.evaluation.ranking.estimates import Measure, mean_of
 from causalfair.evaluation.ranking.impacts import Setup, score_interventions, with_scm_error
 from causalfair.evaluation.ranking.result import FORMAT, as_plain
 from causalfair.evaluation.ranking.study import Change, Sample, Study
 from causalfair.graph import GraphLike
+from causalfair.graph.names import Names
 from causalfair.models.inputs import cast_without_loss
 from causalfair.scm.model import decode
 from causalfair.shown import Shown
@@ -106,8 +107,8 @@ def explain(
     favorable: Any = None,
     graph: GraphLike | None = None,
     tiers: Iterable[str | Iterable[str]] | None = None,
-    confounders: Names = None,
-    methods: Names = None,
+    confounders: Names | None = None,
+    methods: Names | None = None,
     draws: int | None = None,
     threshold: float = 0.5,
     confidence: float = CONFIDENCE,

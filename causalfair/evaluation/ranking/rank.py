@@ -10,7 +10,7 @@ from causalfair.data.inference import as_names, require_columns
 from causalfair.errors import DataError, ModelError, listed
 from causalfair.evaluation.intervals import CONFIDENCE, upper_level
 from causalfair.evaluation.ranking import double_swaps
-from causalfair.evaluation.ranking.causes import REFITS, Causes, Names, find_graph
+from causalfair.evaluation.ranking.causes import REFITS, Causes, find_graph
 from causalfair.evaluation.ranking.estimates import Measure
 from causalfair.evaluation.ranking.impacts import Setup, impacts, score_interventions
 from causalfair.evaluation.ranking.methods import Methods, calls_per_row, choose_methods
@@ -19,6 +19,7 @@ from causalfair.evaluation.ranking.rivals import rival_graphs
 from causalfair.evaluation.ranking.stability import ranks, stability
 from causalfair.evaluation.ranking.study import Sample, Study
 from causalfair.graph import CausalGraph, GraphLike
+from causalfair.graph.names import Names
 from causalfair.work import announce, showing_progress
 
 _PEOPLE, _COSTLY_PEOPLE, _LEAST_PEOPLE = 2000, 100, 10
@@ -36,9 +37,9 @@ def rank_features(
     graph: GraphLike | None = None,
     tiers: Iterable[str | Iterable[str]] | None = None,
     order: Sequence[str] | None = None,
-    protected: Names = None,
-    confounders: Names = None,
-    methods: Names = None,
+    protected: Names | None = None,
+    confounders: Names | None = None,
+    methods: Names | None = None,
     divergence: str | None = None,
     paired: bool = True,
     swap_ratio: float = 1.0,
