@@ -32,7 +32,7 @@ def check_twins(
     problems = {"size": twin_checks.size_problem(min(counts)), "unidentified": unidentified}
     looks, adjusted, twins_tce = Interval(*[math.nan] * 3), None, math.nan
     if min(counts) > 0:
-        adjusted = _adjusted(study, reading, pair, slots, study.confounders(panel.grouping))
+        adjusted = _adjusted(reading, pair, slots, study.confounders(panel.grouping))
         problems["overlap"] = None if adjusted.overlap.ok else adjusted.overlap.sentence
         looks = _realism(study, panel, pair, slots, adjusted.propensity)
         problems["realism"] = twin_checks.realism_problem(looks)
@@ -60,7 +60,7 @@ def if_confounders(
     slots, confounders = _slots(reading, pair), study.confounders(reading.comparison.panel.grouping)
     roles = []
     for mediator in sorted(mediators, key=lambda share: -abs(share["value"]))[:_MOST_ROLES]:
-        adjusted = _adjusted(study, reading, pair, slots, [*confounders, mediator["columns"][0]])
+        adjusted = _adjusted(reading, pair, slots, [*confounders, mediator["columns"][0]])
         tce = adjusted.interval().to_dict() if adjusted.overlap.ok else None
         roles.append({**reading.names(pair), "column": mediator["columns"][0], "tce": tce})
     return roles
@@ -72,9 +72,7 @@ def _slots(reading: Reading, pair: Pair) -> np.ndarray:
     return np.flatnonzero(np.isin(panel.codes, pair) & scored)[:_MOST_ADJUSTED_ROWS]
 
 
-def _adjusted(
-    study: Study, reading: Reading, pair: Pair, slots: np.ndarray, confounders: list[str]
-) -> AdjustedEffect:
+def _adjusted(reading: Reading, pair: Pair, slots: np.ndarray, confounders: list[str]) -> AdjustedEffect:
     panel = reading.comparison.panel
     members = panel.members[slots]
     rows = take({name: panel.sample.rows[name] for name in confounders}, members)

@@ -64,13 +64,13 @@ def make_basis(values: np.ndarray, unordered: bool, most_levels: int = MOST_LEVE
     return Basis(values, False, linear, orthonormal(_filled(np.array(bends, dtype=float), missing), linear))
 
 
-def pooled_codes(values: np.ndarray, most: int = MOST_LEVELS, least: int = _LEAST_COUNT) -> np.ndarray:
+def pooled_codes(values: np.ndarray, most: int = MOST_LEVELS) -> np.ndarray:
     """Codes from 0, most frequent first. Missing is a category, and the rare ones share a code."""
     _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
     rank = np.argsort(np.argsort(-counts, kind="stable"))
-    kept = max(1, min(int((counts >= least).sum()), most - 1))
+    kept = max(1, min(int((counts >= _LEAST_COUNT).sum()), most - 1))
     codes = np.minimum(rank[codes], kept)
-    if kept > 1 and (codes == kept).sum() < least:
+    if kept > 1 and (codes == kept).sum() < _LEAST_COUNT:
         codes[codes == kept] = 0
     return codes
 

@@ -13,6 +13,7 @@ from causalfair.data.columns import Column
 _DEPTH = 7  # numbers are halved by rank this many times
 _PAIR_DEPTH = 5
 _MOST_CATEGORIES = 2000
+_MOST_PAIRED = 150
 _SCREEN_ROWS = 10_000
 _SCREEN_CATEGORIES = 24
 
@@ -77,12 +78,12 @@ class Cells:
 
 
 def telling_pairs(
-    cells: list[Cells], groups: np.ndarray, rows: np.ndarray, count: int, most_columns: int = 150
+    cells: list[Cells], groups: np.ndarray, rows: np.ndarray, count: int
 ) -> list[tuple[int, int]]:
     """The pairs of columns that say most about `groups` (codes) in `rows`, which are in random order.
 
     It gives up to `count` that add most to their better column, and as many that tell most in all. In a
-    wider table than `most_columns`, only that many, the most telling alone, are paired.
+    wider table than `_MOST_PAIRED`, only that many, the most telling alone, are paired.
     """
     # The first rows of each group: a small group keeps all of its own.
     place = pd.Series(groups[rows]).groupby(groups[rows]).cumcount().to_numpy()
@@ -93,7 +94,7 @@ def telling_pairs(
     shares = np.bincount(target) / len(target)
     marked = [codes * len(seen) + target for codes in coarse]
     alone = [_association(codes, width, shares) for codes, width in zip(marked, widths, strict=True)]
-    paired = sorted(np.argsort(alone, kind="stable")[::-1][:most_columns].tolist())
+    paired = sorted(np.argsort(alone, kind="stable")[::-1][:_MOST_PAIRED].tolist())
     together = {
         (a, b): _association(coarse[a] * (widths[b] * len(seen)) + marked[b], widths[a] * widths[b], shares)
         for a, b in combinations(paired, 2)

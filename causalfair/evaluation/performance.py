@@ -24,8 +24,12 @@ class Performance(Interval):
 
     @classmethod
     def of(cls, name: str, value: float, error: float, rows: int, confidence: float) -> "Performance":
-        bounds = _rmse_bounds if name == "rmse" else _share_bounds
-        low, high = (math.nan, math.nan) if math.isnan(value) else bounds(value, error, rows, confidence)
+        if math.isnan(value):
+            low = high = math.nan
+        elif name == "rmse":
+            low, high = _rmse_bounds(value, error, confidence)
+        else:
+            low, high = _share_bounds(value, error, rows, confidence)
         return cls(float(value), float(low), float(high), float(error), name, int(rows))
 
     def at(self, confidence: float) -> "Performance":
@@ -89,7 +93,7 @@ def _rmse(residuals: np.ndarray) -> tuple[float, float]:
     return value, squares.std(ddof=1) / math.sqrt(len(squares)) / (2 * value) if value else 0.0
 
 
-def _rmse_bounds(value: float, error: float, rows: int, confidence: float) -> tuple[float, float]:
+def _rmse_bounds(value: float, error: float, confidence: float) -> tuple[float, float]:
     if math.isinf(error) or not value:
         return 0.0, error
     factor = math.exp(ndtri(upper_level(confidence)) * error / value)

@@ -13,6 +13,7 @@ from causalfair.work import REPEATABLE_TREES
 
 _FEWEST_ROWS = 10
 _MOST_IMBALANCE = 4
+_ROUNDS = 40
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Crowd:
 
 
 def realism(
-    contests: Sequence[tuple[Crowd, Crowd]], columns: Mapping[str, Column], *, seed: int = 0, rounds: int = 40
+    contests: Sequence[tuple[Crowd, Crowd]], columns: Mapping[str, Column], *, seed: int = 0
 ) -> tuple[float, float]:
     """The held-out AUC of boosted trees, and its standard error. 0.5 is perfect; NaN means too few rows.
 
@@ -44,13 +45,13 @@ def realism(
     table = np.vstack(blocks)
     features, labels, weights = table[:, :-2], table[:, -2], table[:, -1]
     nominal = [i for i, column in enumerate(columns.values()) if column.kind == "nominal"]
-    settings = {**REPEATABLE_TREES, "objective": "binary", "num_leaves": 15, "learning_rate": 6 / rounds}
+    settings = {**REPEATABLE_TREES, "objective": "binary", "num_leaves": 15, "learning_rate": 6 / _ROUNDS}
     fold, guesses = np.random.default_rng(seed).permutation(len(labels)) % 2 == 0, np.empty(len(labels))
     for train in (fold, ~fold):
         known = lightgbm.Dataset(
             features[train], labels[train], weight=weights[train], categorical_feature=nominal
         )
-        booster = lightgbm.train({**settings, "max_bin": 127, "metric": "None"}, known, rounds)
+        booster = lightgbm.train({**settings, "max_bin": 127, "metric": "None"}, known, _ROUNDS)
         guesses[~train] = booster.predict(features[~train], num_threads=1)
     spread = sum((side @ side) / side.sum() ** 2 for side in (weights[labels == 0], weights[labels == 1]))
     auc = np.mean(

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from causalfair.report.views import View
 
 FORMAT = 1
-RECORD_FILE, MODEL_FILE, PLOT_FILE = FILES = ("mitigation.json", "model.skops", "pareto.png")
+RECORD_FILE, MODEL_FILE = "mitigation.json", "model.skops"
+FILES = (RECORD_FILE, MODEL_FILE, "pareto.png")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
