@@ -7,7 +7,7 @@ from typing import NamedTuple
 from matplotlib.axes import Axes
 
 from causalfair.evaluation.intervals import Interval
-from causalfair.report.style import BLUE, GREY, INK, new_axes
+from causalfair.report.style import BLUE, GREY, INK, new_axes, shortened
 
 _LONGEST_LABEL = 48
 
@@ -34,10 +34,7 @@ def plot_lines(lines: Sequence[Line], ax: Axes | None, title: str, xlabel: str, 
             ax.plot(interval.value, place, "o", color=color, markerfacecolor="white" if hollow else color)
         text = note or ("undefined" if math.isnan(interval.value) else f"{interval.value:z{spec}}")
         ax.text(1.02, place, text, transform=ax.get_yaxis_transform(), va="center", color=INK, fontsize=9)
-    labels = [
-        line.label[: _LONGEST_LABEL - 1] + "…" if line.label[_LONGEST_LABEL:] else line.label
-        for line in lines
-    ]
+    labels = [shortened(line.label, _LONGEST_LABEL) for line in lines]
     ax.set_yticks(range(len(lines)), labels, parse_math=False)
     for label, line in zip(ax.get_yticklabels(), lines, strict=True):
         label.set_fontweight("bold" if line.interval is None else "normal")

@@ -31,10 +31,11 @@ from causalfair.report.page_blocks import (
 )
 from causalfair.report.rate_plots import plot_rates
 from causalfair.report.rate_views import rates_view
-from causalfair.report.style import page_axes
+from causalfair.report.style import page_axes, shortened
 
 NOT_LEGAL = statements.NOT_LEGAL
 _MOST_DRAWN_GROUPS = 16
+_LONGEST_LABEL = 32
 _MOST_PARTS = 12
 _MOST_FINDINGS = 24
 
@@ -100,13 +101,12 @@ def _effects_picture(result: AuditResult, effects: list[Effect]) -> Block:
     shown = replace(shown, checks=tuple(c for c in result.checks if c.attribute == twins[0].attribute))
     width, height = effect_plots.effects_size(shown)
     ax = effect_plots.plot_effects(shown, "tce", page_axes(width, height - 0.3))
-    ax.set_yticks(ax.get_yticks(), [_short(each.group) for each in twins if each.group in groups])
+    ax.set_yticks(
+        ax.get_yticks(),
+        [shortened(str(each.group), _LONGEST_LABEL) for each in twins if each.group in groups],
+    )
     part = f", for the {len(largest)} largest groups" if len(largest) < len(twins) else ""
     return picture(ax, f"The total causal effect of {twins[0].attribute}, by swap and by twin{part}.")
-
-
-def _short(label: object, most: int = 32) -> str:
-    return str(label)[: most - 1] + "…" if str(label)[most:] else str(label)
 
 
 def _furthest_apart(result: AuditResult, attribute: str) -> list[str]:

@@ -1,7 +1,6 @@
 """A ranking as one HTML page that needs no network and no JavaScript."""
 
 from jinja2 import Environment
-from markupsafe import Markup
 
 from causalfair.report.page_blocks import picture, quietly_styled
 from causalfair.report.ranking_plots import plot_kinds, plot_ranking, plot_size
@@ -21,22 +20,16 @@ th, td { text-align: left; padding: .2rem 1rem .2rem 0; border-bottom: 1px solid
 td:not(:last-child) { white-space: nowrap }
 </style>
 <h1>Which features carry the bias</h1>
-{{ sections }}
+{% for heading, view, pictures in sections %}
+{% if heading %}<h2>{{ heading }}</h2>{% endif %}
+{{ view | safe }}
+{% for title, source in pictures %}<h3>{{ title }}</h3><img alt="{{ title }}" src="{{ source }}">{% endfor %}
+{% endfor %}
 </html>
 """
-_SECTIONS = """{% for heading, view, pictures in sections %}
-{% if heading %}<h2>{{ heading }}</h2>{% endif %}
-{{ view }}
-{% for title, source in pictures %}<h3>{{ title }}</h3><img alt="{{ title }}" src="{{ source }}">{% endfor %}
-{% endfor %}"""
 
 
 def ranking_page(ranking: Stored) -> str:
-    return _render(_PAGE, sections=ranking_sections(ranking))
-
-
-def ranking_sections(ranking: Stored) -> Markup:
-    """All of a ranking's tables and pictures, for a page that has its own title and style."""
     kinds = plot_kinds(ranking)
     plan = [
         ("", ranking_view, ["impacts"]),
@@ -47,12 +40,12 @@ def ranking_sections(ranking: Stored) -> Markup:
     sections = [
         (
             heading,
-            Markup(view(ranking).html()) if view else "",  # a View escapes its own text
+            view(ranking).html() if view else "",  # a View escapes its own text
             [_picture(ranking, kind) for kind in wanted if kind in kinds],
         )
         for heading, view, wanted in plan
     ]
-    return Markup(_render(_SECTIONS, sections=sections))
+    return Environment(autoescape=True).from_string(_PAGE).render(sections=sections)
 
 
 @quietly_styled()
@@ -60,7 +53,3 @@ def _picture(ranking: Stored, kind: str) -> tuple[str, str]:
     ax = plot_ranking(ranking, kind, page_axes(*plot_size(ranking, kind)))
     drawn = picture(ax, ax.get_title("left"))
     return drawn.caption, drawn.content["src"]
-
-
-def _render(template: str, **values: object) -> str:
-    return Environment(autoescape=True).from_string(template).render(values)

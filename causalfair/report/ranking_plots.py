@@ -22,6 +22,7 @@ from causalfair.report.style import (
     SWAP,
     TWIN,
     new_axes,
+    shortened,
     styled,
 )
 
@@ -55,7 +56,7 @@ def plot_ranking(ranking: Stored, kind: str = "impacts", ax: Axes | None = None,
 
 def short(label: object, most: int = 30) -> str:
     text = "".join(letter if letter.isprintable() else " " for letter in str(label))
-    return text[: most - 1] + "…" if text[most:] else text
+    return shortened(text, most)
 
 
 def label_rows(ax: Axes, labels: Sequence[str]) -> None:

@@ -40,6 +40,10 @@ def styled() -> Iterator[None]:
         mpl.rcParams.update(before)
 
 
+def shortened(text: str, most: int) -> str:
+    return text[: most - 1] + "…" if text[most:] else text
+
+
 def new_axes(ax: Axes | None, width: float, height: float) -> Axes:
     """The caller's axes, or those of a new figure of this size in inches."""
     if ax is not None:
