@@ -11,7 +11,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from causalfair.errors import DataError, ModelError, import_extra
+from causalfair.errors import DataError, ModelError
 from causalfair.files import PathLike, replacing
 from causalfair.graph import GraphLike
 from causalfair.interventions.populations import Population
@@ -238,10 +238,11 @@ def save_model(model: Any, path: PathLike, cure: str) -> None:
     """Write a skops file that is known to load again."""
     if not str(path).lower().endswith(".skops"):
         raise DataError(f"A model is saved in the skops format. End the name {str(path)!r} with .skops.")
-    skops = import_extra("skops.io", "skops")
+    import skops.io
+
     with replacing(path) as scratch, blaming_the_model("The model cannot be saved", cure):
-        skops.dump(model, scratch, compression=8)
-        skops.load(scratch, trusted=skops.get_untrusted_types(file=scratch))
+        skops.io.dump(model, scratch, compression=8)
+        skops.io.load(scratch, trusted=skops.io.get_untrusted_types(file=scratch))
 
 
 def checked_targets(y: Any, rows: int) -> np.ndarray:

@@ -57,12 +57,13 @@ def _open(path: Path, trust: bool) -> Any:
 
 
 def _open_skops(path: Path, trust: bool) -> Any:
-    skops = import_extra("skops.io", "skops")
-    unvetted = skops.get_untrusted_types(file=path)
+    import skops.io
+
+    unvetted = skops.io.get_untrusted_types(file=path)
     # Every encoder and imputer holds a dtype, which is plain data.
     if not trust and (risky := [name for name in unvetted if name != "numpy.dtype"]):
         raise ModelError(f"{path} holds types that skops does not vouch for: {listed(risky)}. {_TRUST}")
-    return skops.load(path, trusted=unvetted)
+    return skops.io.load(path, trusted=unvetted)
 
 
 def import_model(module_name: str, attribute: str) -> Model:
