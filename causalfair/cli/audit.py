@@ -7,7 +7,7 @@ from typer import Option
 
 from causalfair.cli import audit_options as shaping
 from causalfair.cli import options, report_options
-from causalfair.cli.inputs import Source, reads_data
+from causalfair.cli.inputs import Source, reads_data, refuse
 from causalfair.cli.model_options import takes_model
 from causalfair.errors import DataError
 
@@ -20,12 +20,6 @@ WriteRows = Annotated[
     Option(
         "--write-rows", metavar="FILE", help="For a model that cannot be called: write the rows to score."
     ),
-]
-Scores = Annotated[
-    Path | None, Option("--scores", metavar="FILE", help="Finish from those rows with their scores added.")
-]
-ScoreColumn = Annotated[
-    str | None, Option("--score-column", metavar="COL", help="The column of that file. Default: score.")
 ]
 PastScores = Annotated[
     str | None,
@@ -67,8 +61,8 @@ def audit(
     alternatives: report_options.Alternatives = None,
     people: People = None,
     write_rows: WriteRows = None,
-    scores: Scores = None,
-    score_column: ScoreColumn = None,
+    scores: shaping.Scores = None,
+    score_column: shaping.ScoreColumn = None,
     past_scores: PastScores = None,
     better: Better = None,
     selected: Selected = None,
@@ -92,12 +86,12 @@ def audit(
     if sum(given is not None for given in (model, write_rows, scores, past_scores)) > 1:
         raise DataError("Give only one of --model, --write-rows, --scores and --past-scores.")
     if scores is None:
-        _refuse("it goes with --scores", score_column=score_column)
+        _refuse_given("it goes with --scores", score_column=score_column)
     if scores is None and write_rows is None:
-        _refuse("it goes with --model, --write-rows or --scores", task=task)
+        _refuse_given("it goes with --model, --write-rows or --scores", task=task)
     if past_scores is not None:
         of_twins = {"allowed": allowed, "compare": compare, "draws": draws, "max_rows": max_rows}
-        _refuse(
+        _refuse_given(
             "past scores give group figures alone",
             people=people,
             include=include,
@@ -107,7 +101,7 @@ def audit(
         reading = {"better": better, "selected": selected, "threshold": threshold, "random_state": seed}
         _audit_past(source, past_scores, out, shaping.audit_options(source, cuts=cuts) | reading)
         return
-    _refuse("it goes with --past-scores", better=better, selected=selected)
+    _refuse_given("it goes with --past-scores", better=better, selected=selected)
     for table in filter(None, [people, write_rows]):
         check_table_path(table)
     source.files.extend(filter(None, [scores]))
@@ -133,12 +127,7 @@ def audit(
             source.print_notes()
             print(f"Wrote {count:,} rows to {write_rows}. Add a column 'score', and run again with --scores.")
             return
-        if scores:
-            result = auditing.plan_audit(source.table, task=task, **settings).finish(
-                scores, column=score_column
-            )
-        else:
-            result = auditing.audit(model, source.table, **settings)
+        result = shaping.run_audit(source, model, settings, scores, score_column, task)
     print(result)
     sections |= report_options.make_sections(wanted, source, model, result, jobs)  # before any file
     if people:
@@ -148,11 +137,8 @@ def audit(
         print(f"\nWrote {', '.join(str(out / name) for name in FILES)}.")
 
 
-def _refuse(reason: str, **given: Any) -> None:
-    """An option that would do nothing is an error."""
-    for name, value in given.items():
-        if value is not None:
-            raise DataError(f"--{name.replace('_', '-')} has no effect, since {reason}. Leave it out.")
+def _refuse_given(reason: str, **given: Any) -> None:
+    refuse([name for name, value in given.items() if value is not None], reason)
 
 
 def _audit_past(source: Source, column: str, out: Path | None, settings: dict[str, Any]) -> None:

@@ -1,11 +1,15 @@
 """The options that shape an audit, for every command that runs one."""
 
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from causalfair.cli.inputs import Source, split_names
+from causalfair.cli.inputs import Source
 from causalfair.errors import DataError
+
+if TYPE_CHECKING:
+    from causalfair.auditing import AuditResult
 
 Allowed = Annotated[
     list[str] | None, Option("--allowed", metavar="A,B", help="Mediators whose influence is accepted.")
@@ -26,6 +30,12 @@ MaxRows = Annotated[
     int | None,
     Option("--max-rows", metavar="N", min=20, help="Score only a random sample of this many people."),
 ]
+Scores = Annotated[
+    Path | None, Option("--scores", metavar="FILE", help="Finish from those rows with their scores added.")
+]
+ScoreColumn = Annotated[
+    str | None, Option("--score-column", metavar="COL", help="The column of that file. Default: score.")
+]
 Jobs = Annotated[int | None, Option("--jobs", metavar="N", help="Threads to use; -1 for all cores.")]
 
 
@@ -43,10 +53,21 @@ def audit_options(
         "reference": source.reference,
         "graph": source.graph,
         "confounders": source.confounders,
-        "allowed": [source.table.column(name, "--allowed") for name in split_names(allowed) or []],
+        "allowed": source.columns(allowed, "--allowed"),
         "cuts": _points(source, cuts, "--cuts"),
         "compare": _points(source, compare, "--compare"),
     }
+
+
+def run_audit(
+    source: Source, model: Any, settings: dict[str, Any], scores: Path | None, column: str | None, task: Any
+) -> "AuditResult":
+    """Audit the model, or finish from a file of its scores."""
+    from causalfair import auditing
+
+    if scores:
+        return auditing.plan_audit(source.table, task=task, **settings).finish(scores, column=column)
+    return auditing.audit(model, source.table, **settings)
 
 
 def _points(

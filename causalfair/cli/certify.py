@@ -9,8 +9,7 @@ from typer import Exit, Option
 
 from causalfair.cli import audit_options as shaping
 from causalfair.cli import options, report_options
-from causalfair.cli.audit import ScoreColumn, Scores
-from causalfair.cli.inputs import Source, reads_data, split_names
+from causalfair.cli.inputs import Source, reads_data, refuse, split_names
 from causalfair.cli.model_options import takes_model
 from causalfair.errors import DataError
 
@@ -78,8 +77,8 @@ def _from_data(
     max_rows: shaping.MaxRows = None,
     seed: options.Seed = 0,
     jobs: shaping.Jobs = None,
-    scores: Scores = None,
-    score_column: ScoreColumn = None,
+    scores: shaping.Scores = None,
+    score_column: shaping.ScoreColumn = None,
     task: Any = None,
 ) -> None:
     """Judge a model against a policy, and write a certificate that others can verify.
@@ -94,7 +93,6 @@ def _from_data(
       causalfair audit german --out out && causalfair certify out --policy policy.toml
       causalfair certify german --data-only
     """
-    from causalfair import auditing
     from causalfair.certificate import document, signing
     from causalfair.work import showing_progress
 
@@ -119,12 +117,7 @@ def _from_data(
 
     settings |= {"allowed": chosen.allowed, "threshold": threshold, "draws": draws, "max_rows": max_rows}
     with showing_progress(in_logs=True):
-        if scores:
-            result = auditing.plan_audit(source.table, task=task, **settings).finish(
-                scores, column=score_column
-            )
-        else:
-            result = auditing.audit(model, source.table, **settings)
+        result = shaping.run_audit(source, model, settings, scores, score_column, task)
     print(certificate := document.certify(result, chosen, key=signer))
     sections |= report_options.make_sections(wanted, source, model, result, jobs)
     _finish(certificate, out, sections)
@@ -135,26 +128,18 @@ def certify(data: str, **given: Any) -> None:
     defaults = {name: each.default for name, each in inspect.signature(_from_data).parameters.items()}
     used = [name for name, value in given.items() if value != defaults[name]]
     if (result := _saved_audit(data)) is not None:
-        _refuse([name for name in used if name not in _JUDGING], f"the audit in {data} is already done")
+        refuse([name for name in used if name not in _JUDGING], f"the audit in {data} is already done")
         _from_saved(result, given)
     if given["scores"] is None:
         idle = ["score_column", *(["model_task"] if given["model_model"] is None else [])]
-        _refuse([name for name in used if name in idle], "it goes with --scores")
+        refuse([name for name in used if name in idle], "it goes with --scores")
     if given["data_only"]:
         of_models = {*_JUDGING, "include", "compare", "threshold", "draws", "max_rows", "scores", "graph"}
         of_models = (of_models | {"confounders"}) - {"impact_ratio", "confidence", "out", "jobs"}
-        _refuse([n for n in used if n in of_models or n.startswith("model_")], "--data-only audits no model")
+        refuse([n for n in used if n in of_models or n.startswith("model_")], "--data-only audits no model")
     else:
-        _refuse([name for name in used if name == "least_rate"], "it goes with --data-only")
+        refuse([name for name in used if name == "least_rate"], "it goes with --data-only")
     _from_data(data, **given)
-
-
-def _refuse(names: list[str], why: str) -> None:
-    if names:
-        flag = {"model_output": "model-output", "types": "type"}.get(
-            names[0], names[0].removeprefix("model_")
-        )
-        raise DataError(f"--{flag.replace('_', '-')} has no effect, since {why}. Leave it out.")
 
 
 def _saved_audit(data: str) -> "AuditResult | None":

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from causalfair.cli import options
-from causalfair.cli.inputs import Source, reads_data, split_names
+from causalfair.cli.inputs import Source, reads_data
 
 
 @reads_data("favorable", "reference", "confounders", "graph", required=["protected", "target"])
@@ -45,7 +45,6 @@ def decompose(
 
     paths = [out / f"decomposition.{kind}" for kind in ("json", "png")] if out else []
     source.guard(*paths)
-    named = split_names(mediators)
     split = decomposition.decompose(
         source.data,
         source.protected,
@@ -53,7 +52,7 @@ def decompose(
         group=group,
         reference=source.reference,
         confounders=source.confounders,
-        mediators=named and [source.table.column(name, "--mediators") for name in named],
+        mediators=None if mediators is None else source.columns(mediators, "--mediators"),
         graph=source.graph,
         favorable=source.favorable,
         cuts={source.protected[0]: cut} if cut else None,

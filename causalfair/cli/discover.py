@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from causalfair.cli import options
-from causalfair.cli.inputs import Source, reads_data, split_names
+from causalfair.cli.inputs import Source, reads_data
 from causalfair.errors import GraphError
 
 if TYPE_CHECKING:
@@ -16,10 +16,6 @@ if TYPE_CHECKING:
 _PICTURES = (".png", ".svg", ".pdf")
 _FOLDER_FILES = ("graph.json", "graph.txt", "graph.png")
 
-Tier = Annotated[
-    list[str] | None,
-    Option("--tier", metavar="A,B", help="Columns that no later tier causes. Repeat, earliest first."),
-]
 Require = Annotated[
     list[str] | None, Option("--require", metavar="'A -> B'", help="An edge that must be there.")
 ]
@@ -47,7 +43,7 @@ Out = Annotated[
 @reads_data("protected", "target", "confounders")
 def discover(
     source: Source,
-    tier: Tier = None,
+    tier: options.Tier = None,
     require: Require = None,
     forbid: Forbid = None,
     method: Method = "order",
@@ -78,10 +74,7 @@ def discover(
             source.protected,
             source.target,
             source.confounders,
-            tiers=[
-                [source.table.column(name, "--tier") for name in split_names(text) or ()]
-                for text in tier or ()
-            ],
+            tiers=[source.columns(text, "--tier") for text in tier or ()],
             required=_edges(require, "--require"),
             forbidden=_edges(forbid, "--forbid"),
             method=method,

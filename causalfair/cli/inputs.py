@@ -73,6 +73,10 @@ class Source:
     def types(self) -> dict[str, str]:
         return self.table.types
 
+    def columns(self, given: list[str] | str | None, flag: str) -> list[str]:
+        """The columns that an `A,B` option names."""
+        return [self.table.column(name, flag) for name in split_names(given) or []]
+
     def print_notes(self) -> None:
         for note in self.table.notes:
             print(note, file=sys.stderr)
@@ -133,12 +137,25 @@ def reads_data(
             *(parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in own),
             *_parameters(cluster | _READING),
         ]
-        # Typer builds a command's options from these two.
-        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        set_parameters(run, parameters)
         return run
 
     return decorate
+
+
+def set_parameters(command: Command, parameters: list[inspect.Parameter]) -> None:
+    """Typer builds a command's options from its signature and its annotations."""
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+
+
+def refuse(names: list[str], why: str) -> None:
+    """An option that would do nothing is an error. `names` are those of a command's parameters."""
+    if names:
+        flag = {"model_output": "model-output", "types": "type"}.get(
+            names[0], names[0].removeprefix("model_")
+        )
+        raise DataError(f"--{flag.replace('_', '-')} has no effect, since {why}. Leave it out.")
 
 
 def _parameters(aliases: dict[str, Any]) -> list[inspect.Parameter]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
 
-from causalfair.cli.inputs import Command, Source, split_names
+from causalfair.cli.inputs import Command, Source, set_parameters, split_names
 from causalfair.errors import ModelError
 
 if TYPE_CHECKING:
@@ -97,8 +97,7 @@ def takes_model(command: Command) -> Command:
         )
         for name, alias in _OPTIONS.items()
     ]
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    set_parameters(run, parameters)
     return run
 
 

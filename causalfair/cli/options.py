@@ -39,6 +39,10 @@ Confounders = Annotated[
     Option("--confounders", metavar="A,B", help="Columns that the attribute cannot change; '' for none."),
 ]
 Graph = Annotated[Path | None, Option("--graph", metavar="FILE", help="A file with the causal graph.")]
+Tier = Annotated[
+    list[str] | None,
+    Option("--tier", metavar="A,B", help="Columns that no later tier causes. Repeat, earliest first."),
+]
 
 # How to read DATA. Every command that uses `inputs.reads_data` has them all.
 Types = Annotated[

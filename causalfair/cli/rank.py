@@ -6,7 +6,6 @@ from typer import Option
 
 from causalfair.cli import options
 from causalfair.cli.audit_options import Jobs, Threshold
-from causalfair.cli.discover import Tier
 from causalfair.cli.inputs import Source, reads_data, split_names
 from causalfair.cli.model_options import takes_model
 
@@ -49,7 +48,7 @@ def rank(
     source: Source,
     model: Any = None,
     methods: Methods = None,
-    tiers: Tier = None,
+    tiers: options.Tier = None,
     order: Order = None,
     divergence: Divergence = None,
     unpaired: Unpaired = False,
@@ -75,9 +74,6 @@ def rank(
     from causalfair.evaluation.ranking.result import FILES
     from causalfair.work import showing_progress
 
-    def columns(text: str | None, flag: str) -> list[str]:
-        return [source.table.column(name, flag) for name in split_names(text) or []]
-
     paths = [out / name for name in FILES] if out else []
     source.guard(*paths)
     with showing_progress(in_logs=True):
@@ -87,8 +83,8 @@ def rank(
             source.target,
             favorable=source.favorable,
             graph=None if (tiers or order) and _graph_is_default(source) else source.graph,
-            tiers=[columns(tier, "--tier") for tier in tiers] if tiers else None,
-            order=columns(order, "--order"),
+            tiers=[source.columns(tier, "--tier") for tier in tiers] if tiers else None,
+            order=source.columns(order, "--order"),
             protected=source.protected,
             confounders=source.confounders,
             methods=split_names(methods),

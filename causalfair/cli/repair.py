@@ -6,7 +6,7 @@ from typer import Option
 
 from causalfair.cli import audit_options as shaping
 from causalfair.cli import options
-from causalfair.cli.inputs import Source, reads_data, split_names
+from causalfair.cli.inputs import Source, reads_data
 
 Amount = Annotated[float, Option("--amount", metavar="X", help="From 0, no change, to 1, full repair.")]
 Method = Annotated[
@@ -45,7 +45,7 @@ def repair(
 
     if out:
         check_table_path(out, source.files)
-    kept = [source.table.column(name, "--keep") for name in split_names(keep) or []]
+    kept = source.columns(keep, "--keep")
     repairer = Repair(
         source.protected,
         amount,
@@ -53,7 +53,7 @@ def repair(
         reference=source.reference,
         graph=None if source.example and not source.files else source.graph,  # only one from --graph
         confounders=source.confounders,
-        allowed=shaping.audit_options(source, allowed)["allowed"],
+        allowed=source.columns(allowed, "--allowed"),
         keep=[*kept, *filter(None, [source.target])],
         types=source.types,
         random_state=seed,

@@ -6,7 +6,7 @@ from typer import Option
 
 from causalfair.cli import audit_options as shaping
 from causalfair.cli import options
-from causalfair.cli.inputs import Source, reads_data, split_names
+from causalfair.cli.inputs import Source, reads_data
 from causalfair.errors import DataError
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def twins(
         graph = source.graph or cf.discover(
             data, attributes, source.target, source.confounders, types=source.types, random_state=seed
         )
-        held = [source.table.column(name, "--allowed") for name in split_names(allowed) or []]
+        held = source.columns(allowed, "--allowed")
         with showing_progress(in_logs=True):
             scm = cf.SCM(graph, types=source.types, attributes=attributes, random_state=seed, n_jobs=jobs)
             made = scm.fit(data).counterfactual(data, intervention, draws=draws, allowed=held)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from causalfair.cli.audit_options import Jobs
-from causalfair.cli.inputs import Source, reads_data
+from causalfair.cli.inputs import Source, reads_data, set_parameters
 from causalfair.cli.model_options import takes_model
 
 MISMATCH = 1
@@ -73,6 +73,4 @@ def verify(data: str | None, **given: Any) -> None:
 
 # Other commands take DATA as their argument. Here it is an option, which may be left out.
 _data, _certificate, *_others = inspect.signature(_with_data).parameters.values()
-_parameters = [_certificate, _data.replace(annotation=Data, default=None), *_others]
-verify.__signature__ = inspect.Signature(_parameters)  # type: ignore[attr-defined]
-verify.__annotations__ = {parameter.name: parameter.annotation for parameter in _parameters}
+set_parameters(verify, [_certificate, _data.replace(annotation=Data, default=None), *_others])
