@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from causalfair.auditing.planning import Plan, plan_rows
 from causalfair.auditing.refits import Refits
 from causalfair.auditing.study import Study
-from causalfair.errors import ModelError
+from causalfair.errors import ModelError, listed
+from causalfair.evaluation.twin_checks import FEWEST_PEOPLE
 from causalfair.models import Scorer
 from causalfair.work import announce
 
@@ -66,4 +68,16 @@ def _cost(plan: Plan, distinct: int, calls: int, default: int | None) -> str:
         sentence += f" It has already answered for {distinct - calls:,} more."
     if default is not None and plan.study.settings.max_rows is not None:
         sentence += f" This keeps to {default:,} rows; allow more with budget= (--budget)."
+    if thin := _thin_groups(plan):
+        sentence += f" The sample has too few of {listed(thin)} for their figures to be trusted."
     return sentence
+
+
+def _thin_groups(plan: Plan) -> list[Any]:
+    """The groups that have enough people in the table, but not in the sample."""
+    return [
+        panel.grouping.labels[group]
+        for panel in (comparison.panel for comparison in plan.comparisons)
+        for group in panel.groups
+        if (panel.codes == group).sum() < FEWEST_PEOPLE <= panel.grouping.sizes[group]
+    ]

@@ -92,7 +92,8 @@ def test_a_language_model_has_a_budget_by_default(fake_server, capsys):
     assert model.meter.default_budget == 2000 and Meter("any").default_budget == 100_000
     model.meter.default_budget = 250
     run(model)
-    assert len(fake_server.seen) <= 250 and "allow more with budget=" in capsys.readouterr().err
+    stated = capsys.readouterr().err
+    assert len(fake_server.seen) <= 250 and "allow more with budget=" in stated and "too few of" in stated
 
 
 def test_only_a_free_server_has_no_default_budget(fake_server, monkeypatch):
