@@ -63,9 +63,9 @@ def matches(stored: Mapping[str, Any], numbers: np.ndarray) -> bool:
 
 def _hash_on(grid: Mapping[str, Any], numbers: np.ndarray) -> str:
     bits, blocks = grid["bits"], -(-len(numbers) // grid["block"])
-    flags = np.unpackbits(np.frombuffer(base64.b64decode(grid["shifts"]), np.uint8), count=blocks * bits)
+    packed = np.unpackbits(np.frombuffer(base64.b64decode(grid["shifts"]), np.uint8), count=blocks * bits)
     flags, weights, step = (
-        flags.reshape(blocks, bits),
+        packed.reshape(blocks, bits),
         2.0 ** (np.arange(bits) - bits),
         _SLICE // grid["block"],
     )
