@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from causalfair.data.bulk import Cells, distinct_cells
 from causalfair.data.inference import names_a_code
 from causalfair.data.numerals import Numerals, find_numerals, has_codes, is_number, undress, whole_if_possible
 from causalfair.errors import DataError, listed
@@ -40,18 +41,16 @@ class TextColumn:
     def __init__(
         self,
         name: str,
-        cells: Sequence[str],
+        cells: Cells,
         lines: Sequence[int],
         missing: Collection[str],
         kind: str | None,
         times: np.ndarray | None = None,
     ) -> None:
         self.name, self._lines, self._kind, self._markers = name, lines, kind, missing
-        place = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
-        self._codes = np.fromiter(map(place.__getitem__, cells), np.intp, len(cells))
-        self._raw = list(place)
+        self._codes, self._raw = distinct_cells(cells)
         # A text that needs no trimming is kept as the same object, which may be a StoredNumber.
-        self._texts = [cell if (bare := cell.strip(_PADDING)) == cell else bare for cell in place]
+        self._texts = [cell if (bare := cell.strip(_PADDING)) == cell else bare for cell in self._raw]
         self._counts: Counter[str] = Counter()
         counts = np.bincount(self._codes, times).astype(int).tolist()
         for text, count in zip(self._texts, counts, strict=True):

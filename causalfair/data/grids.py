@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from causalfair.data import limits
+from causalfair.data.bulk import Bulk
 from causalfair.errors import DataError, listed, suggest
 
 Row = tuple[str, ...]
@@ -28,6 +29,8 @@ TOP_ROWS = 100
 #: Text that a spreadsheet would run. `write_table` puts an apostrophe before it, and reading takes that off.
 FORMULA = re.compile(r"'*\s*(?:[=@]|[-+](?![-+]*$|[\d.]+$))")
 
+_END_LINES = 1000  # at each end of a long file: more than its layout is judged from
+_ESCAPED = re.compile(r"'\s*[-+=@]")
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -38,23 +41,29 @@ class StoredNumber(str):
 
 @dataclass(frozen=True)
 class Grid:
-    """The rows that are not empty, by their line in the file."""
+    """The rows that are not empty, by their line in the file. Those of `bulk` are not among `rows`."""
 
     rows: dict[int, Row]
     separator: str | None = None
     header_line: int | None = None
     types: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    bulk: Bulk | None = None
 
 
 def read_grid(
-    path: Path, expect: Collection[str], separator: str | None, encoding: str | None, sheet: str | None
+    path: Path,
+    expect: Collection[str],
+    separator: str | None,
+    encoding: str | None,
+    sheet: str | None,
+    quick: bool = False,
 ) -> Grid:
     if path.suffix.lower() in EXCEL_SUFFIXES:
         return _read_workbook(path, expect, sheet)
     name, content = _unpack(path, sheet)
     text = _decode(content, encoding)
-    return _split_arff(text) if name.lower().endswith(".arff") else _split_text(text, separator)
+    return _split_arff(text) if name.lower().endswith(".arff") else _split_text(text, separator, quick)
 
 
 def count_named(row: Row, names: Collection[str]) -> int:
@@ -129,8 +138,8 @@ def _find_separator(text: str) -> str:
     return dialect.delimiter or ","
 
 
-def _split_text(text: str, separator: str | None) -> Grid:
-    if not text.strip():
+def _split_text(text: str, separator: str | None, quick: bool) -> Grid:
+    if not text or text.isspace():
         return Grid({})
     if text.count("\0", 0, 1000) > min(len(text), 1000) / 4:
         raise DataError("It is not plain text. If it is UTF-16 without a mark, use --encoding utf-16-le.")
@@ -138,6 +147,36 @@ def _split_text(text: str, separator: str | None) -> Grid:
     separator = _SEPARATOR_NAMES.get(separator, separator) if separator else _find_separator(text)
     if len(separator) != 1 or separator in '"\r\n':
         raise DataError(f"--separator must be one character, 'tab' or 'space', not {separator!r}.")
+    return (quick and _split_in_bulk(text, separator)) or _split_lines(text, separator)
+
+
+def _split_in_bulk(text: str, separator: str) -> Grid | None:
+    """The same cells as line by line and several times sooner, or None if the file is short or irregular."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    if (
+        text.count("\n") < 3 * _END_LINES
+        or separator == " "
+        or not separator.isascii()
+        or _ESCAPED.search(text)
+    ):
+        return None
+    start, stop = 0, len(text)
+    for _ in range(_END_LINES):
+        start, stop = text.index("\n", start) + 1, text.rindex("\n", 0, stop - 1) + 1
+    try:
+        head, tail = _split_lines(text[:start], separator), _split_lines(text[stop:], separator)
+    except DataError:  # its line numbers would be wrong
+        return None
+    if head.notes or tail.notes or len(head.rows) < 0.9 * _END_LINES:
+        return None
+    bulk = Bulk.of(text[start:stop], _END_LINES + 1, separator, list(head.rows.values())[-500:])
+    if bulk is None:
+        return None
+    below = {bulk.lines[-1] + line: row for line, row in tail.rows.items()}
+    return Grid(head.rows | below, separator, bulk=bulk)
+
+
+def _split_lines(text: str, separator: str) -> Grid:
     # The blank line added here comes back as an empty last row, unless an open quote swallows it.
     lines = io.TextIOWrapper(io.BytesIO(text.encode() + b"\n\n"), "utf-8")
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -154,7 +193,7 @@ def _split_text(text: str, separator: str | None) -> Grid:
         raise DataError(f"Line {line} cannot be split ({error}). Look there for a stray quote.") from error
     if cells:
         raise DataError(f"A quote on line {start} is never closed. Close or remove it.")
-    if re.search(r"'\s*[-+=@]", text):
+    if _ESCAPED.search(text):
         rows = {line: tuple(map(_unescape, row)) for line, row in rows.items()}
     notes = [f"A quoted cell runs over several lines, from line {listed(spanning, 5)}."] if spanning else []
     return Grid(rows, separator, notes=notes)

@@ -1,11 +1,14 @@
 """Telling a file's header, titles, units and totals from its people."""
 
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from operator import itemgetter
 
+from causalfair.data.bulk import Bulk, Cells
 from causalfair.data.cells import may_be_missing
 from causalfair.data.grids import TOP_ROWS, Grid, Row, count_named
 from causalfair.errors import DataError, listed
@@ -24,6 +27,19 @@ class Layout:
     people: dict[int, Row]
     set_aside: dict[str, list[int]]
     notes: list[str]
+    bulk: Bulk | None = None
+
+    @property
+    def lines(self) -> list[int]:
+        return sorted([*self.people, *(self.bulk.lines if self.bulk else ())])
+
+    def cells(self, place: int) -> Cells:
+        """Everybody's cell in one column."""
+        cells = list(map(itemgetter(place), self.people.values()))
+        if self.bulk is None:
+            return cells
+        above = bisect(list(self.people), self.bulk.first_line)
+        return self.bulk.between(cells[:above], place, cells[above:])
 
 
 class _Profile:
@@ -125,7 +141,16 @@ def find_layout(
     if not body:
         raise DataError("It has a header and no rows. Export it again, with a row for each person.")
     notes = [f"Skipped line {listed(above, 5)}, above the table."] if above else []
-    return Layout(columns, body, set_aside, notes)
+    if grid.bulk is not None and not _are_people(grid.bulk, body, header, len(columns)):
+        raise DataError("Its middle may hold rows that are not people. Read it line by line.")
+    return Layout(columns, body, set_aside, notes, grid.bulk)
+
+
+def _are_people(bulk: Bulk, body: dict[int, Row], header: Row, width: int) -> bool:
+    """Whether `_set_aside` would have kept every row of the bulk."""
+    firsts = set(bulk.columns[0].unique())
+    inside = min(body) < bulk.first_line < max(body) and len(bulk.columns) == width
+    return inside and firsts.isdisjoint(header[:1]) and "total" not in "\n".join(firsts).lower()
 
 
 def _may_start(row: Row, profile: _Profile) -> bool:

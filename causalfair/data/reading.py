@@ -4,13 +4,14 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from causalfair.data import limits
+from causalfair.data.bulk import Cells
 from causalfair.data.cells import TextColumn
 from causalfair.data.grids import Grid, read_grid
 from causalfair.data.inference import as_frame, as_names, require_columns
@@ -168,12 +169,20 @@ def read_table(
         raise DataError(f"--decimal must be '.' or ',', not {decimal!r}.")
     cells = _CellOptions(decimal, as_names(missing), as_names(verbatim), as_names(drop), dict(types or {}))
     named = [*as_names(expect), *cells.verbatim, *cells.drop, *cells.types, *as_names(counts)]
+
+    def laid_out(quick: bool) -> tuple[Grid, Layout]:
+        grid = read_grid(path, named, separator, encoding, sheet, quick)
+        return grid, find_layout(grid, named, names, header_line, skip_ragged)
+
     try:
         if path.suffix.lower() in PARQUET_SUFFIXES or is_parquet_folder(path):
             table = _read_parquet(path, cells, stream and counts is None)
         else:
-            grid = read_grid(path, named, separator, encoding, sheet)
-            table = _read_cells(grid, find_layout(grid, named, names, header_line, skip_ragged), cells, named)
+            try:
+                grid, layout = laid_out(quick=True)
+            except DataError:  # line by line, the file is either read or its first fault is named
+                grid, layout = laid_out(quick=False)
+            table = _read_cells(grid, layout, cells, named)
     except OSError as error:
         raise DataError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from error
     except DataError as error:
@@ -222,13 +231,13 @@ def _spelled_as(name: str, choices: Iterable[str]) -> str:
 
 
 def _read_cells(grid: Grid, layout: Layout, options: _CellOptions, named: list[str]) -> Table:
-    lines, remarks = list(layout.people), [*grid.notes, *layout.notes]
+    lines, remarks = layout.lines, [*grid.notes, *layout.notes]
     cells_of = _named_columns(layout, named, remarks)
     data: dict[str, Any] = {}
     columns = []
     shown = set()  # the decimal marks that columns plainly have
     for name, cells in cells_of.items():
-        if options.allows_plain_decimals(name) and (numbers := plain_decimals(cells)) is not None:
+        if options.allows_plain_decimals(name) and (numbers := _plain_numbers(cells)) is not None:
             data[name] = whole_if_possible(numbers)
             shown.add(".")
             continue
@@ -252,18 +261,25 @@ def _read_cells(grid: Grid, layout: Layout, options: _CellOptions, named: list[s
     )
 
 
+def _plain_numbers(cells: Cells) -> np.ndarray | None:
+    if isinstance(cells, list):
+        return plain_decimals(cells)
+    numbers = plain_decimals(cells.categories.tolist())
+    return None if numbers is None else numbers[cells.codes]
+
+
 def _with_findings(table: Table, columns: Mapping[str, TextColumn | Tidying]) -> Table:
     merged = {name: column.merged for name, column in columns.items() if column.merged}
     notes = [note for column in columns.values() for note in column.notes]
     return replace(table, merged=merged, remarks=[*table.remarks, *notes])
 
 
-def _named_columns(layout: Layout, named: list[str], remarks: list[str]) -> dict[str, list[str]]:
+def _named_columns(layout: Layout, named: list[str], remarks: list[str]) -> dict[str, Cells]:
     """Each column's cells under a name of its own. Row numbers, padding and exact repeats are left out."""
-    columns: dict[str, list[str]] = {}
+    columns: dict[str, Cells] = {}
     for place, name in enumerate(layout.names):
         name = unicodedata.normalize("NFC", name)
-        cells = list(map(itemgetter(place), layout.people.values()))
+        cells = layout.cells(place)
         if re.fullmatch(r"(Unnamed: \d+)?", name) and name not in named:
             distinct = {cell.strip() for cell in cells}
             if distinct == {""}:
@@ -273,7 +289,7 @@ def _named_columns(layout: Layout, named: list[str], remarks: list[str]) -> dict
                 continue
             name = name or f"column_{place + 1}"
             remarks.append(f"Column {place + 1} has no name, so it is called {name!r}.")
-        if columns.get(name) == cells:
+        if name in columns and list(columns[name]) == list(cells):
             remarks.append(f"{name!r} appears twice with the same values; kept one.")
             continue
         if name in columns:
