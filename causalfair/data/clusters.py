@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from causalfair.data.inference import as_frame
-from causalfair.data.sources import FrameStore, Part, Result, Rows, Store, as_rows, frames_of, with_dtype
+from causalfair.data.sources import Part, Result, Rows, Store, as_rows, frames_of, with_dtype
 from causalfair.errors import DataError, MissingExtraError, import_extra
 from causalfair.work import native_threads, tracked
 
@@ -43,6 +43,18 @@ def on_cluster(data: Any) -> Rows:
     """The same rows, worked on by Dask. A file must have the same path on every worker."""
     rows = as_rows(data)
     return rows if rows.store.remote else replace(rows, store=_SentStore(rows.store))
+
+
+def rows_of(frame: Any) -> Rows:
+    """A Dask DataFrame's rows. Dask gives text a dtype whose pd.NA most models refuse, so that is undone."""
+    store = DaskStore(frame)
+    texts = [name for name, dtype in store.dtypes.items() if dtype == pd.StringDtype("pyarrow")]
+    return Rows.of(store).edited(dict.fromkeys(texts, _as_usual_text))
+
+
+def _as_usual_text(values: pd.Series) -> pd.Series:
+    usual = pd.Series([""]).dtype  # object before pandas 3
+    return values.astype(usual).where(values.notna(), np.nan) if values.hasnans else values.astype(usual)
 
 
 class _RemoteStore(Store):
@@ -77,8 +89,6 @@ class _SentStore(_RemoteStore):
         try:
             return super().run(work, tasks, threads, step)
         except FileNotFoundError as error:
-            if isinstance(self._store, FrameStore):
-                raise
             raise DataError(f"A worker cannot open the data ({error}). Give them all that path.") from error
 
 
@@ -92,7 +102,7 @@ class DaskStore(_RemoteStore):
         # Dask's concat joins the partitions' categories, so these rows have the dtypes of the whole.
         self._witnesses = as_frame(frames.dispatch.concat([rows for _, rows in found]))
         self._starts = np.cumsum([0, *(len(rows) for _, rows in found)])
-        self.names = list(self._witnesses.columns)
+        self.names, self.dtypes = list(self._witnesses.columns), self._witnesses.dtypes
 
     def part(self, number: int) -> Part:
         seen = self._witnesses.iloc[self._starts[number] : self._starts[number + 1]]

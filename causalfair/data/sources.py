@@ -201,9 +201,9 @@ def as_rows(data: Any, n_jobs: int | None = None) -> Rows:
     """Any table that `as_frame` takes, a streamed one or a Dask DataFrame, without loading it."""
     inner = data if isinstance(data, pd.DataFrame) or is_dask_frame(data) else getattr(data, "data", data)
     if is_dask_frame(inner):
-        from causalfair.data.clusters import DaskStore
+        from causalfair.data.clusters import rows_of
 
-        inner = Rows.of(DaskStore(inner))
+        inner = rows_of(inner)
     rows = inner if isinstance(inner, Rows) else Rows.of(FrameStore(as_frame(data)))
     if rows.columns.empty:
         as_frame(pd.DataFrame())  # refuses it
