@@ -92,6 +92,8 @@ def test_a_wrong_threshold_is_refused_before_the_people_are_scored():
         asked.append(len(rows))
         return rows["hours"].clip(0, 1)
 
-    with pytest.raises(cf.DataError, match="from 0 to 1"):
+    with pytest.raises(cf.CausalFairError, match="from 0 to 1"):
         cf.audit(model, data, "sex", graph=[("sex", "hours")], threshold=50)
-    assert sum(asked) <= 2 * len(data)  # trials of the model, and no twins
+    before_refusing = sum(asked)
+    cf.audit(model, data, "sex", graph=[("sex", "hours")])
+    assert before_refusing < sum(asked) - before_refusing - len(data)
