@@ -19,11 +19,7 @@ from causalfair.errors import DataError, listed
 from causalfair.evaluation.categories import Categories, Cuts, protected_categories
 from causalfair.evaluation.decisions import decide, read_decisions
 from causalfair.evaluation.decomposition import LEAST_ROWS, Decomposition, decompose
-from causalfair.evaluation.group_rates import (
-    GroupRates,
-    count_groups,
-    with_intersections,
-)
+from causalfair.evaluation.group_rates import GroupRates, count_groups, with_intersections
 from causalfair.evaluation.performance import backwards_auc
 from causalfair.files import PathLike, to_json, write_texts
 from causalfair.graph import CausalGraph, GraphLike, as_graph
