@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
+from causalfair.cli import audit_options as shaping
 from causalfair.cli import options
 from causalfair.cli.inputs import Source, reads_data
 
@@ -23,10 +24,7 @@ def decompose(
             "--mediators", metavar="A,B", help="Columns that the attribute acts through. Default: the rest."
         ),
     ] = None,
-    cut: Annotated[
-        list[float] | None,
-        Option("--cut", metavar="X", help="Where to split a numeric attribute. Default: its median."),
-    ] = None,
+    cuts: shaping.Cuts = None,
     seed: options.Seed = 0,
     out: options.Out = None,
 ) -> None:
@@ -55,7 +53,7 @@ def decompose(
         mediators=None if mediators is None else source.columns(mediators, "--mediators"),
         graph=source.graph,
         favorable=source.favorable,
-        cuts={source.protected[0]: cut} if cut else None,
+        cuts=shaping.audit_options(source, cuts=cuts)["cuts"],
         types=source.types,
         random_state=seed,
     )

@@ -37,8 +37,8 @@ Distortion = Annotated[
         "--distortion", metavar="X", help="Undo swaps that move a number more than this share of its range."
     ),
 ]
-Rows = Annotated[
-    int | None, Option("--rows", metavar="N", min=10, help="The people to score. Default: 2000.")
+MaxRows = Annotated[
+    int | None, Option("--max-rows", metavar="N", min=10, help="The people to score. Default: 2000.")
 ]
 
 
@@ -54,7 +54,7 @@ def rank(
     unpaired: Unpaired = False,
     swap_ratio: SwapRatio = 1.0,
     distortion: Distortion = None,
-    rows: Rows = None,
+    max_rows: MaxRows = None,
     threshold: Threshold = None,
     seed: options.Seed = 0,
     jobs: Jobs = None,
@@ -92,7 +92,7 @@ def rank(
             paired=not unpaired,
             swap_ratio=swap_ratio,
             distortion=distortion,
-            rows=rows,
+            max_rows=max_rows,
             threshold=0.5 if threshold is None else threshold,
             random_state=seed,
             n_jobs=jobs,

@@ -17,12 +17,13 @@ def staff(tmp_path):
 
 def test_a_file_is_ranked_with_the_reference_model(cli, staff, tmp_path):
     options = ["--tier", "group", "--tier", "hours", "--methods", "permutation,trees", "--swap-ratio", 0.5]
+    options += ["--max-rows", 250]
     status, printed, _ = cli("rank", staff, "--target", "hired", *options, "--out", tmp_path / "out")
     stored = json.loads((tmp_path / "out" / "ranking.json").read_text(encoding="utf-8"))
     assert status == 0
     assert "Found only by the causal ranking: 'group'" in printed
     assert "reference model" in printed
-    assert (stored["rows"]["scored"], stored["settings"]["swap_ratio"]) == (300, 0.5)
+    assert (stored["rows"]["scored"], stored["settings"]["swap_ratio"]) == (250, 0.5)
     assert {"direct", "total", "trees"} <= set(pd.read_csv(tmp_path / "out" / "ranking.csv"))
 
 

@@ -130,3 +130,9 @@ def test_command(cli, tmp_path):
     assert (status, "through the mediators" in out) == (0, True)
     assert [stored[part]["value"] for part in PARTS] == pytest.approx(values(split(data)), abs=1e-6)
     assert (tmp_path / "out" / "decomposition.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_command_cuts_a_number_as_an_audit_does(cli, tmp_path):
+    world(300).assign(age=np.arange(300) % 40 + 20).to_csv(tmp_path / "d.csv", index=False)
+    status, out, _ = cli("decompose", tmp_path / "d.csv", "--protected", "age", "--target", "y", "--cuts", 30)
+    assert status == 0 and "up to 30" in out

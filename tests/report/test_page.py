@@ -53,7 +53,7 @@ def result(data):
 def folder(result, data, tmp_path_factory):
     folder, table = tmp_path_factory.mktemp("report"), data.drop(columns="name")
     sections = {
-        "ranking": cf.rank_features(model, table, "hired", rows=100).to_dict(),
+        "ranking": cf.rank_features(model, table, "hired", max_rows=100).to_dict(),
         "proxies": cf.scan_proxies(table, SCRIPT, target="hired"),
         "data_certificate": cf.certify_data(table, SCRIPT, target="hired"),
         "alternatives": cf.mitigate(table, SCRIPT, "hired", confounders=[], remedies=["unaware"]),

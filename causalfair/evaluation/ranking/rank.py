@@ -44,7 +44,7 @@ def rank_features(
     paired: bool = True,
     swap_ratio: float = 1.0,
     distortion: float | None = None,
-    rows: int | None = None,
+    max_rows: int | None = None,
     threshold: float = 0.5,
     confidence: float = CONFIDENCE,
     types: Mapping[str, str] | None = None,
@@ -85,7 +85,7 @@ def rank_features(
         The share of the rows that are swapped.
     distortion
         A number stays as it is if its swap would move it by more than this share of the column's range.
-    rows
+    max_rows
         How many people to score: by default 2,000, or 100 for a slow or paid model.
     threshold
         The least score of a favourable decision, for "obscuring" and "retrain".
@@ -105,7 +105,7 @@ def rank_features(
     >>> ranking.only_causal
     ['sex']
     """
-    _check_options(swap_ratio, distortion, rows, threshold, confidence)
+    _check_options(swap_ratio, distortion, max_rows, threshold, confidence)
     chosen = choose_methods(methods, target)
     study = Study.of(model, data, target, favorable, types, random_state)
     measure = Measure.choose(divergence, paired, study.classifies)
@@ -114,7 +114,7 @@ def rank_features(
     layers = stated if graph is None and tiers is None else tiers
     found, notes = find_graph(study, graph, layers, protected, confounders)
     mediators = double_swaps.find_mediators(study.features, found, stated)
-    sample, checked = _draw_sample(study, rows, found, mediators, chosen)
+    sample, checked = _draw_sample(study, max_rows, found, mediators, chosen)
     sample.check_direction()
     setup = Setup(sample, measure, swap_ratio, distortion, checked, confidence, threshold, len(study.data))
 
@@ -163,7 +163,7 @@ def _check_options(
         if share is not None and not 0 < share <= 1:
             raise DataError(f"The {name} must be above 0 and at most 1, such as 0.3, not {share}.")
     if rows is not None and (not isinstance(rows, int | np.integer) or rows < _LEAST_PEOPLE):
-        raise DataError(f"rows must be a whole number of people from {_LEAST_PEOPLE} up, not {rows!r}.")
+        raise DataError(f"max_rows must be a whole number of people from {_LEAST_PEOPLE} up, not {rows!r}.")
 
 
 def _draw_sample(

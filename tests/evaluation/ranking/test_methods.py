@@ -82,7 +82,7 @@ def test_a_pipelines_coefficients_go_by_original_column(planted, sparse):
 def test_components_that_mix_features_are_traced_back(chain):
     data = chain.data.assign(y=chain.model(chain.data))
     model = make_pipeline(PCA(), LinearRegression()).fit(chain.data, data["y"])
-    found = cf.rank_features(model, data, "y", graph=chain.graph, methods="coefficients", rows=200)
+    found = cf.rank_features(model, data, "y", graph=chain.graph, methods="coefficients", max_rows=200)
     assert found.details["coefficients"]["slopes"] == pytest.approx({"a": 1, "b": 1, "c": 3}, rel=1e-3)
 
 
@@ -102,7 +102,7 @@ def test_tree_importance_is_the_share_of_samples_that_pass_a_split(planted):
     model = pipeline(DecisionTreeClassifier(max_depth=5, random_state=0), planted.data)
     passed = model[-1].decision_path(model[0].transform(planted.data)).toarray()
     shares = [passed[:, model[-1].tree_.feature == column].any(axis=1).mean() for column in range(6)]
-    table = rank(model, planted, "trees", rows=100).to_frame()
+    table = rank(model, planted, "trees", max_rows=100).to_frame()
     assert sum(shares[:4]) > 0
     assert table.loc[["job", "hours", "skill"], "trees"].tolist() == pytest.approx(
         [sum(shares[:4]), *shares[4:]]
@@ -120,7 +120,7 @@ def test_tree_importance_is_the_share_of_samples_that_pass_a_split(planted):
     ],
 )
 def test_stumps_of_each_library_all_split_on_hours(planted, learner):
-    found = rank(pipeline(learner, planted.data), planted, "trees", rows=50)
+    found = rank(pipeline(learner, planted.data), planted, "trees", max_rows=50)
     assert found.details["trees"]["source"] == "model"
     assert found.to_frame()["trees"].pipe(lambda shares: shares[shares > 0]).to_dict() == {"hours": 1}
 
@@ -129,7 +129,7 @@ def test_histogram_boosting_with_categories_keeps_its_columns_apart(planted):
     data = planted.data[["hours", "job", "hired"]].astype({"job": "category"})
     model = HistGradientBoostingClassifier(max_iter=2, max_depth=1).fit(data[["hours", "job"]], data["hired"])
     table = cf.rank_features(
-        model, data, "hired", graph=[("job", "hours")], methods="trees", rows=50
+        model, data, "hired", graph=[("job", "hours")], methods="trees", max_rows=50
     ).to_frame()
     assert table["trees"].to_dict() == {"hours": 1, "job": 0}
 
@@ -137,7 +137,7 @@ def test_histogram_boosting_with_categories_keeps_its_columns_apart(planted):
 def test_dropping_sex_leaves_its_twins_apart_and_dropping_the_proxy_does_not(planted):
     model = pipeline(LogisticRegression(), planted.data, text=("job", "sex"))
     weights = model[-1].coef_.copy()
-    found = rank(model, planted, "retrain", protected="sex", rows=600)
+    found = rank(model, planted, "retrain", protected="sex", max_rows=600)
     without_sex = found.retraining.loc["sex", "sex"]
     assert without_sex["mae_after"] == pytest.approx(without_sex["mae_before"], abs=0.05)
     assert without_sex["mae_after"] > 0.25
@@ -155,7 +155,7 @@ def test_a_function_is_retrained_as_the_reference_model(ranking):
 
 def test_a_method_that_was_not_run_says_how_to_run_it(planted):
     with pytest.raises(DataError, match=r"methods=\['obscuring'\]"):
-        _ = rank(planted.model, planted, None, rows=20).obscuring_curves
+        _ = rank(planted.model, planted, None, max_rows=20).obscuring_curves
 
 
 @pytest.mark.slow

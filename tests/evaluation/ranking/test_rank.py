@@ -48,7 +48,7 @@ def test_tiers_are_enough(planted):
 
 
 def test_with_no_knowledge_sex_is_taken_as_a_root(planted):
-    found = cf.rank_features(planted.model, planted.data, "hired", rows=300)
+    found = cf.rank_features(planted.model, planted.data, "hired", max_rows=300)
     assert found.only_causal == ["sex"]
     assert "set at birth: 'sex'" in found.notes[0]
 
@@ -118,7 +118,7 @@ def test_the_order_follows_the_true_total_effects():
 
 
 def test_a_stated_order_gives_the_mediators(chain):
-    found = cf.rank_features(chain.model, chain.data, graph=chain.graph, order=["c", "a"], rows=100)
+    found = cf.rank_features(chain.model, chain.data, graph=chain.graph, order=["c", "a"], max_rows=100)
     assert list(found.double_swaps.index) == [("c", "a")]
 
 
@@ -141,7 +141,9 @@ def test_every_open_edge_is_turned_in_some_rival():
 
 def test_the_swap_ratio_and_the_distortion_limit(chain):
     def table(**options):
-        return cf.rank_features(chain.model, chain.data, graph=chain.graph, rows=500, **options).to_frame()
+        return cf.rank_features(
+            chain.model, chain.data, graph=chain.graph, max_rows=500, **options
+        ).to_frame()
 
     part, limited = table(swap_ratio=0.3), table(distortion=0.1)
     assert part.loc["a", "direct"] == pytest.approx(0.3)
@@ -152,7 +154,7 @@ def test_the_swap_ratio_and_the_distortion_limit(chain):
 
 @pytest.mark.parametrize("divergence", ["hellinger", "wasserstein"])
 def test_between_distributions_a_swap_that_cancels_is_within_its_error(planted, divergence):
-    options = {"graph": planted.graph, "divergence": divergence, "paired": False, "rows": 400}
+    options = {"graph": planted.graph, "divergence": divergence, "paired": False, "max_rows": 400}
     skewed = planted.data.assign(job=planted.data["job"].where(planted.data["job"] == "chef", "other"))
     table = cf.rank_features(planted.model, skewed, "hired", **options).to_frame()
     assert table.loc["skill", "direct"] > 0 == table.loc["skill", "direct_low"]
@@ -177,7 +179,7 @@ def test_the_scm_is_fitted_once_and_no_row_is_sent_twice(planted, monkeypatch):
         batches.append(rows)
         return planted.model(rows)
 
-    cf.rank_features(model, planted.data, "hired", graph=planted.graph, rows=200)
+    cf.rank_features(model, planted.data, "hired", graph=planted.graph, max_rows=200)
     assert len(fits) == 1
     assert len(batches) <= 4
     assert not pd.concat(batches[1:]).duplicated().any()  # the first is the model's trial
@@ -283,7 +285,7 @@ def test_a_ranking_repeats_in_another_process():
         ({"methods": "shapp"}, "Did you mean 'shap'"),
         ({"methods": "retrain"}, "needs the outcomes"),
         ({"swap_ratio": 50}, "at most 1"),
-        ({"rows": 2}, "from 10 up"),
+        ({"max_rows": 2}, "from 10 up"),
         ({"order": ["a", "bb"]}, "Did you mean 'b'"),
         ({"tiers": [["a"], ["bb"]]}, "Did you mean 'b'"),
         ({"graph": [("a", "bb")]}, "named in the graph"),

@@ -31,7 +31,9 @@ def test_a_users_text_stays_text(chain, tmp_path):
     back = {new: old for old, new in names.items()}
     graph = [(names[a], names[b]) for a, b in chain.graph]
     data = chain.data.rename(columns=names)
-    found = cf.rank_features(lambda rows: chain.model(rows.rename(columns=back)), data, graph=graph, rows=50)
+    found = cf.rank_features(
+        lambda rows: chain.model(rows.rename(columns=back)), data, graph=graph, max_rows=50
+    )
     found.save(tmp_path)
     for page in (found._repr_html_(), (tmp_path / "ranking.html").read_text(encoding="utf-8")):
         assert "<script>" not in page
