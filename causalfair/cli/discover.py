@@ -82,18 +82,19 @@ def discover(
             types=source.types,
             random_state=seed,
         )
-        summary = _summary(graph)
+        summary = str(graph)
     elif tier or require or forbid:
         raise GraphError("--check tests a graph as it is. Leave out --tier, --require and --forbid.")
     else:
         graph = CausalGraph.load(check)
         roles = _roles_in(graph, source)
-        summary = repr(
+        summary = str(
             discovery.check_graph(graph, source.data, *roles, types=source.types, random_state=seed)
         )
     _write(graph, files, source)
-    lines = [*summary.split("\n"), *(["", f"Wrote {', '.join(map(str, files))}"] if files else [])]
-    print("\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines))
+    print(summary)
+    if files:
+        print(f"\nWrote {', '.join(map(str, files))}.")
 
 
 def _edges(texts: list[str] | None, option: str) -> list["Edge"]:
@@ -143,28 +144,3 @@ def _write(graph: "CausalGraph", files: list[Path], source: Source) -> None:
                 save_picture(graph, scratch, protected=protected, target=target)
             else:
                 graph.save(scratch)
-
-
-def _summary(graph: "CausalGraph") -> str:
-    known = graph.evidence
-    assert known is not None
-    lines = [*graph.remarks(), ""] if graph.remarks() else []
-    lines.append(f"{len(graph.edges)} edges among {len(graph.order)} columns, from {known.rows:,} rows.")
-    lines.append(f"Causal order: {', '.join(graph.order)}")
-    if known.confounders and not known.assumed:
-        lines.append(f"Confounders: {', '.join(known.confounders)}")
-    arrows = {edge: " -> ".join(edge) for edge in graph.edges}
-    width = max(map(len, arrows.values()), default=0)
-    if arrows:
-        lines += ["", f"{'Edge':<{width}}  {'Stability' if known.stability else ''}".rstrip()]
-    for edge, arrow in arrows.items():
-        stability = f"{known.support(edge):>9.0%}" if known.stability else ""
-        lines.append(
-            f"{arrow:<{width}}  {stability}{'  direction open' * (edge in known.undecided)}".rstrip()
-        )
-    if known.undecided:
-        lines += [
-            "",
-            "The data leave some directions open. If you know them, say so with --tier or --require.",
-        ]
-    return "\n".join(lines)

@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import networkx as nx
 import numpy as np
@@ -19,11 +19,14 @@ from causalfair.errors import DataError
 from causalfair.graph import CausalGraph, Edge, GraphLike, as_graph
 from causalfair.graph.names import Names
 from causalfair.graph.questions import given_roles
+from causalfair.shown import Shown
+
+if TYPE_CHECKING:
+    from causalfair.report.views import View
 
 _MOST_ROWS = 20_000
 _MOST_FALSIFIED_ROWS = 2_000
 _LEAST_ROWS = 20
-_SHOWN = 8
 
 
 @dataclass(frozen=True)
@@ -36,11 +39,6 @@ class Independence:
     p_value: float
     strength: float
     rejected: bool = False
-
-    def __str__(self) -> str:
-        given = f" given {', '.join(self.given)}" if self.given else ""
-        chance = f"p = {self.p_value:.1g}" if self.p_value > 1e-6 else "p < 1e-06"
-        return f"{self.first} and {self.second}{given} (strength {self.strength:.2f}, {chance})"
 
 
 @dataclass(frozen=True)
@@ -64,8 +62,8 @@ class Falsification:
         )
 
 
-@dataclass(frozen=True)
-class GraphCheck:
+@dataclass(frozen=True, repr=False)
+class GraphCheck(Shown):
     """What the data say about a graph.
 
     Attributes
@@ -106,19 +104,10 @@ class GraphCheck:
             "identifications": [found.to_dict() for found in self.identifications],
         }
 
-    def __repr__(self) -> str:
-        rejected, count = self.rejected, len(self.independences)
-        lines = [
-            f"The data ({self.rows:,} rows) reject {len(rejected)} of the {count} independences implied."
-        ]
-        if not count:
-            lines = ["The graph implies no independence, so the data cannot contradict it."]
-        lines += [f"  {claim}" for claim in rejected[:_SHOWN]]
-        lines += [f"  and {len(rejected) - _SHOWN} weaker ones"] * (len(rejected) > _SHOWN)
-        if self.suggested:
-            more = f" and {len(self.suggested) - _SHOWN} more" * (len(self.suggested) > _SHOWN)
-            lines.append(f"Suggested edges: {', '.join(map(' -> '.join, self.suggested[:_SHOWN]))}{more}")
-        return "\n".join([*lines, *map(str, filter(None, (self.falsification, *self.identifications)))])
+    def _view(self) -> "View":
+        from causalfair.report.graph_views import check_view
+
+        return check_view(self)
 
 
 def check_graph(

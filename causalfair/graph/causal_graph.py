@@ -322,6 +322,11 @@ class CausalGraph:
     def __hash__(self) -> int:
         return hash((self.order, self.edges, self._hidden))
 
+    def __str__(self) -> str:
+        from causalfair.report.graph_views import graph_view
+
+        return graph_view(self).text()
+
     def __repr__(self) -> str:
         origin = "discovered" if self.discovered else "stated"
         return f"<CausalGraph, {origin}: {len(self.order)} columns, {len(self.edges)} edges>"

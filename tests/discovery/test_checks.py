@@ -63,6 +63,7 @@ def test_a_true_graph_passes_and_a_missing_edge_is_suggested(random_graphs):
     check = cf.check_graph(world.dag, world.data, target=world.target, permutations=0)
     assert check.suggested == (edge,)
     assert f"Suggested edges: {edge[0]} -> {edge[1]}" in repr(check)
+    assert "<table" in check._repr_html_()
     assert check.to_frame()["rejected"].sum() == len(check.rejected)
 
 

@@ -142,3 +142,8 @@ def test_conversions_keep_hidden_causes():
     graph = CausalGraph(EDGES, nodes=["alone"], hidden=[("job", "hours")])
     assert as_graph(graph.to_networkx()) == as_graph(graph.to_dowhy()) == as_graph(graph.to_pgmpy()) == graph
     assert graph.to_pgmpy().latents == {"hidden(hours, job)"}
+
+
+def test_a_printed_graph_lists_its_edges():
+    printed = str(CausalGraph([("sex", "hours")], hidden=[("hours", "pay")]))
+    assert "sex -> hours" in printed and "hours <-> pay" in printed
