@@ -8,6 +8,7 @@ from causalfair.certificate.findings import CERTIFIED, INCONCLUSIVE, VIOLATED, F
 from causalfair.certificate.obstacles import Obstacle
 from causalfair.certificate.policy import Policy
 from causalfair.errors import listed
+from causalfair.evaluation.effects import Effect
 
 FIGURE_NAMES = {
     "mae": "counterfactual MAE",
@@ -86,8 +87,18 @@ def assumptions(result: AuditResult, policy: Policy) -> list[str]:
     return [*_causal_assumptions(result, policy), *_scope(result), NOT_LEGAL]
 
 
-def pair_name(finding: Finding) -> str:
-    return f"{finding.group} against {finding.reference} ({finding.attribute})"
+def group_name(attribute: str | None, group: object) -> str:
+    """A group as a sentence can hold it: a code such as 0 or True says nothing by itself."""
+    return group if isinstance(group, str) and not group.isdigit() else f"{attribute} = {group}"
+
+
+def pair_name(finding: Finding | Effect, joint: str = "against") -> str:
+    group, reference = _pair(finding)
+    return f"{group} {joint} {reference}" + f" ({finding.attribute})" * (group == finding.group)
+
+
+def _pair(finding: Finding | Effect) -> tuple[str, str]:
+    return group_name(finding.attribute, finding.group), group_name(finding.attribute, finding.reference)
 
 
 def number_format(finding: Finding) -> str:
@@ -113,7 +124,7 @@ def _subject(finding: Finding) -> str:
     name = FIGURE_NAMES[finding.figure]
     if finding.attribute is None:
         return f"the {name}"
-    own = {"own_group": finding.group, "own_reference": finding.reference}
+    own = dict(zip(("own_group", "own_reference"), _pair(finding), strict=True))
     among = f", among {own[finding.over]} alone," if finding.over in own else ""
     return f"the {name} for {pair_name(finding)}{among}"
 
@@ -131,9 +142,10 @@ def _violation(finding: Finding) -> str:
 
 def _in_plain_words(finding: Finding) -> str:
     size, way = _number(finding, abs(finding.value)), "lower" if finding.value < 0 else "higher"
-    between = f"between being {finding.group} and being {finding.reference}"
+    group, reference = _pair(finding)
+    between = f"between being {group} and being {reference}"
     return {
-        "tce": f"On average, a person scores {size} {way} as {finding.group} than as {finding.reference}.",
+        "tce": f"On average, a person scores {size} {way} as {group} than as {reference}.",
         "mae": f"On average, a person's score moves by {size} {between}.",
         "flip_rate": f"For {size} of people, the decision differs {between}.",
     }.get(finding.figure, "")

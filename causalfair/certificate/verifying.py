@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from causalfair import __version__
 from causalfair.auditing.fingerprints import audited_scores, digest
 from causalfair.auditing.overview import overview
@@ -76,6 +78,11 @@ class Verification(Shown):
     @property
     def statuses(self) -> dict[str, str]:
         return {check.name: check.status for check in self.checks}
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each check."""
+        rows = [(check.name, check.status, " ".join(check.details)) for check in self.checks]
+        return pd.DataFrame(rows, columns=["check", "status", "details"])
 
     def to_dict(self) -> dict[str, Any]:
         checks = [asdict(check) | {"details": list(check.details)} for check in self.checks]

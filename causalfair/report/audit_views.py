@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from causalfair.auditing import AuditResult
+from causalfair.certificate.statements import group_name
 from causalfair.evaluation.effects import METHOD_NAMES, Effect, Figures
 from causalfair.evaluation.estimates import Estimate
 from causalfair.evaluation.intervals import Interval
@@ -93,11 +94,13 @@ def _cells(figures: Figures, spec: str) -> dict[str, str]:
 def findings(result: AuditResult, attribute: str) -> list[str]:
     """For one attribute: the groups furthest apart, and what carries its largest effect."""
     spec, sentences = score_format(result), []
+    doubted = {check.comparison for check in result.checks if not check.trusted}
     for effect in result.furthest_apart:
         if effect.attribute == attribute and not math.isnan(effect.mae.value):
+            pair = " against ".join(group_name(attribute, each) for each in (effect.group, effect.reference))
             sentences.append(
-                f"Furthest apart: {effect.group} against {effect.reference}, with TCE {effect.tce:{spec}} "
-                f"and MAE {effect.mae:{spec}}."
+                f"Furthest apart: {pair}{' (not trusted)' * (effect.comparison in doubted)}, with TCE "
+                f"{effect.tce:{spec}} and MAE {effect.mae:{spec}}."
             )
     if split := main_split(result, attribute):
         carriers = [
@@ -108,7 +111,8 @@ def findings(result: AuditResult, attribute: str) -> list[str]:
         if not split["mediators"] and (rest := split["tce"]["value"] - split["direct"]["value"]):
             carriers.append(f"the mediators together {rest:+z{spec}}")  # a frugal audit does not part them
         if carriers:
-            sentences.append(f"The largest parts of the TCE for {split['group']}: {', '.join(carriers)}.")
+            group = group_name(attribute, split["group"])
+            sentences.append(f"The largest parts of the TCE for {group}: {', '.join(carriers)}.")
         if split["allowed"]:
             sentences.append(
                 f"Allowed mediators carry a further {Interval.read(split['allowed']):{spec}}, for a total of "
@@ -150,19 +154,21 @@ def checks_sentence(result: AuditResult) -> str:
     if failed:
         return f"Twin checks: {failed} of {len(result.checks)} comparisons failed; see the warnings."
     if len(result.checks) > 1:
-        return f"Twin checks: all {len(result.checks)} comparisons passed."
+        return f"Twin checks: passed, for each of {len(result.checks)} comparisons."
     check, details = result.checks[0], []
     if not math.isnan(check.realism.value):
         details.append(
             f"A classifier tells twins from real people with AUC {check.realism.value:.3f} (0.5 is perfect)."
         )
     if check.adjusted:
-        details.append(
-            f"The doubly robust TCE, which needs no twins, is "
-            f"{check.adjusted.interval():{score_format(result)}}. To explain that away, a hidden confounder "
-            f"would have to account for {check.adjusted.robustness:.0%} of "
-            "what is left of both the attribute and the score."
-        )
+        tce, allowed = check.adjusted.interval(), any(roles["allowed"] for roles in result.facts["roles"])
+        also = " and counts the allowed mediators too" * allowed
+        details.append(f"The doubly robust TCE, which needs no twins{also}, is {tce:{score_format(result)}}.")
+        if tce.low > 0 or tce.high < 0:
+            details.append(
+                f"To explain that away, a hidden confounder would have to account for "
+                f"{check.adjusted.robustness:.0%} of what is left of both the attribute and the score."
+            )
     return " ".join(["Twin checks: passed.", *details])
 
 
@@ -191,8 +197,12 @@ def graph_sentences(result: AuditResult) -> list[str]:
         effect = max(effects, key=lambda each: max(map(abs, each.mae.alternatives)))
         spans, shifts = effect.to_dict()["over_graphs"], [abs(shift) for shift in effect.mae.alternatives]
         tce, mae = (" to ".join(format(end, "z" + spec) for end in spans[name]) for name in ("tce", "mae"))
-        sentence = f"Over {len(shifts) + 1} plausible graphs, {effect.group} has TCE {tce} and MAE {mae}."
-        if edges := result.facts["graphs"][shifts.index(max(shifts))]["reversed"]:
+        group = group_name(effect.attribute, effect.group)
+        sentence = f"Over {len(shifts) + 1} plausible graphs, {group} has TCE {tce} and MAE {mae}."
+        # The order of the columns that are held fixed moves nothing.
+        moved = {name for roles in result.facts["roles"] for name in roles["moved"]}
+        turned = result.facts["graphs"][shifts.index(max(shifts))]["reversed"]
+        if edges := [edge for edge in turned if moved.intersection(edge)]:
             sentence += (
                 f" The graph that differs most reverses {_names([f'{a} → {b}' for a, b in edges], 4)}."
             )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from causalfair.certificate.document import Certificate
@@ -53,6 +54,7 @@ def certificate_view(certificate: Certificate) -> View:
             f"{certificate.verdict.capitalize()}. {content['summary']}",
             *reasons(certificate),
             findings_table(shown),
+            findings_key(certificate),
             *([cut] if len(shown) < len(findings) else []),
             f"{policy_sentence(certificate)} {ratio_sentence(certificate)}",
             f"{signature_sentence(certificate)} {NOT_LEGAL}",
@@ -103,8 +105,14 @@ def gravest(findings: Sequence[Finding]) -> list[Finding]:
     """For each comparison, figure and basis, the set of people that comes out worst."""
     worst: dict[object, Finding] = {}
     for finding in findings:
-        key = (finding.comparison, finding.figure, finding.basis)
-        worst[key] = max(worst.get(key, finding), finding, key=lambda each: each.gravity)
+        # The two groups furthest apart can be a usual comparison the other way round.
+        key = (
+            finding.attribute,
+            frozenset((finding.group, finding.reference)),
+            finding.figure,
+            finding.basis,
+        )
+        worst[key] = max(worst.get(key, finding), finding, key=lambda each: tuple(np.round(each.gravity, 9)))
     return list(worst.values())
 
 
@@ -119,6 +127,15 @@ def findings_table(findings: Sequence[Finding]) -> pd.DataFrame:
             "Result": _standing(finding),
         }
         for finding in findings
+    )
+
+
+def findings_key(certificate: Certificate) -> str:
+    return (
+        "Each figure is judged among both groups' people and among the group's own, and the worse is "
+        "shown. Its interval spans those of all the plausible graphs. Inside: all of it is within "
+        "the limit. Outside: all of it is beyond, even once it is widened to allow for the "
+        f"{certificate.content['comparisons']} comparisons made. Open: neither."
     )
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from causalfair.auditing import AuditResult
+from causalfair.certificate.statements import pair_name
 from causalfair.evaluation.effects import Effect
 from causalfair.report import audit_views, page_extras, page_sections
 from causalfair.report.certificate_views import reasons
@@ -90,7 +91,7 @@ def _finding(result: AuditResult) -> dict[str, Any]:
     """With no policy there is no verdict, so the page opens with the surest effect."""
     twin, spec = _main_effect(result), audit_views.score_format(result)
     swap = result.effect(twin.group, attribute=twin.attribute, method="swap")
-    change = f"as {twin.group} than as {twin.reference} ({twin.attribute})"
+    change = f"as {pair_name(twin, 'than as')}"
     if math.isnan(twin.tce.value):
         summary = f"The effect of {twin.attribute} is not identified under this graph."
     elif twin.tce.low <= 0 <= twin.tce.high:
@@ -136,10 +137,7 @@ def _headline(result: AuditResult) -> dict[str, Any]:
         "Lowest impact ratio": format(result.group_rates.lowest_ratio(), ".2f"),
     }
     doubt = "" if _trusted(result, twin) else " These twins failed a check."
-    caption = (
-        f"Changes in score are from {twin.reference} to {twin.group} ({twin.attribute}). Brackets hold 95% "
-        f"intervals.{doubt}"
-    )
+    caption = f"Changes in score are for {pair_name(twin)}. Brackets hold 95% intervals.{doubt}"
     return {"figures": figures, "caption": caption}
 
 

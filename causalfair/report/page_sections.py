@@ -55,12 +55,7 @@ def against_policy(certificate: Certificate) -> Section:
         [
             *parts,
             certificate_views.findings_table(findings),
-            note(
-                "Each figure is judged among both groups' people and among the group's own, and the worse is "
-                "shown. Its interval spans those of all the plausible graphs. Inside: all of it is within "
-                "the limit. Outside: all of it is beyond, even allowing for the "
-                f"{certificate.content['comparisons']} comparisons made. Open: neither."
-            ),
+            note(certificate_views.findings_key(certificate)),
         ],
     )
 

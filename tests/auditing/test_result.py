@@ -73,3 +73,19 @@ def test_markup_stays_text(run, staff, edges, tmp_path):
     result.save(tmp_path)
     for page in (result._repr_html_(), (tmp_path / "report.html").read_text(encoding="utf-8")):
         assert "<script>" not in page and "&lt;script&gt;" in page
+
+
+def test_the_summary_explains_away_only_an_effect_that_is_there(result, run, staff):
+    assert "explain that away" in result._repr_html_()
+    fair = run(model=lambda rows: rows["age"] * 0 + 0.5, data=staff.head(400))
+    assert "explain that away" not in fair._repr_html_()
+
+
+def test_the_summary_says_that_the_check_counts_allowed_mediators(run, staff):
+    assert "counts the allowed mediators too" in run(allowed="hours", data=staff.head(400))._repr_html_()
+
+
+def test_a_lone_person_is_not_trusted_to_be_furthest_apart(run, staff):
+    data = staff.head(400).assign(sex=["X", *staff["sex"][1:400]])
+    lone = run(model=lambda rows: 0.5 - 0.4 * (rows["sex"] == "X"), data=data, target=None)
+    assert "(not trusted), with TCE" in lone._repr_html_()

@@ -220,3 +220,18 @@ def test_a_saved_audit_gets_the_same_certificate(biased, tmp_path):
     unsteady = {"date": None, "digest": None}
     assert {**live.content, **unsteady} == {**loaded.content, **unsteady} and live.scm == loaded.scm
     assert len(live.to_frame()) == len(live.findings) and live.plot().get_title("left") == "Verdict: violated"
+
+
+def test_coded_groups_are_named_with_their_attribute():
+    data = people(600)
+    result = audit(unfair, data.assign(group=(data["group"] == "b").astype(int)))
+    assert "lower as group = 1 than as group = 0" in certify(result, tolerance=0.01).reasons[0]
+    assert "TCE for group = 1" in " ".join(str(result).split())
+
+
+def test_the_table_is_explained_and_shows_no_pair_twice():
+    result = audit(unfair, people(600, shares=(0.6, 0.3, 0.1)), reference="b")
+    certificate = certify(result, tolerance=0.2)
+    assert any(finding.group == "b" for finding in certificate.findings)
+    assert "group: b against" not in str(certificate)
+    assert "Open: neither." in " ".join(str(certificate).split())

@@ -228,3 +228,8 @@ def test_keys_of_the_wrong_kind_and_passphrases(certificate, keys, tmp_path, mon
     monkeypatch.delenv("CAUSALFAIR_KEY_PASSPHRASE")
     with pytest.raises(cf.CausalFairError, match="is encrypted"):
         certificate.sign(tmp_path / "locked")
+
+
+def test_a_verification_is_also_a_table(certificate):
+    found = cf.verify(certificate, data=WORLD.data)
+    assert found.to_frame().set_index("check")["status"].to_dict() == found.statuses
