@@ -17,6 +17,7 @@ from causalfair.evaluation.effects import Effect
 from causalfair.evaluation.intervals import Interval
 from causalfair.evaluation.realism import Crowd, realism
 from causalfair.evaluation.twin_checks import TwinCheck
+from causalfair.work import in_threads
 
 _MOST_ADJUSTED_ROWS = 50_000
 _REALISM_ROWS = 6000  # of each group, shared among the pairs
@@ -54,16 +55,18 @@ def check_twins(
 
 
 def if_confounders(
-    study: Study, reading: Reading, pair: Pair, mediators: Sequence[dict[str, Any]]
+    study: Study, reading: Reading, pair: Pair, mediators: Sequence[dict[str, Any]], n_jobs: int | None
 ) -> list[dict[str, Any]]:
     """The doubly robust TCE if one of the weightiest mediators were a confounder instead."""
     slots, confounders = _slots(reading, pair), study.confounders(reading.comparison.panel.grouping)
-    roles = []
-    for mediator in sorted(mediators, key=lambda share: -abs(share["value"]))[:_MOST_ROLES]:
-        adjusted = _adjusted(reading, pair, slots, [*confounders, mediator["columns"][0]])
+
+    def held(column: str) -> dict[str, Any]:
+        adjusted = _adjusted(reading, pair, slots, [*confounders, column])
         tce = adjusted.interval().to_dict() if adjusted.overlap.ok else None
-        roles.append({**reading.names(pair), "column": mediator["columns"][0], "tce": tce})
-    return roles
+        return {**reading.names(pair), "column": column, "tce": tce}
+
+    weightiest = sorted(mediators, key=lambda share: -abs(share["value"]))[:_MOST_ROLES]
+    return in_threads(held, [mediator["columns"][0] for mediator in weightiest], n_jobs)
 
 
 def _slots(reading: Reading, pair: Pair) -> np.ndarray:

@@ -6,12 +6,12 @@ from functools import cached_property
 from itertools import combinations
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from causalfair.auditing.fitted import Fitted
 from causalfair.auditing.overview import overview
 from causalfair.auditing.settings import Settings, references_among
-from causalfair.data.columns import Column, Encoded, encode, take
+from causalfair.data.columns import Column, Encoded, encode
 from causalfair.data.inference import as_names, require_columns
 from causalfair.data.limits import MOST_GROUPS, check_groups
 from causalfair.data.sources import Rows, as_rows
@@ -20,20 +20,11 @@ from causalfair.errors import DataError, GraphError, listed, suggest
 from causalfair.graph import CausalGraph, GraphLike, as_graph
 from causalfair.interventions.groups import Grouping, split_attribute
 from causalfair.scm import SCM
-from causalfair.scm.fitting import fitting_order
 from causalfair.scm.model import require_settable
 from causalfair.work import tracked
 
 #: Which of these columns the model reads.
 Reads = Callable[[list[str]], list[str]]
-
-
-@dataclass(frozen=True, eq=False)
-class Fitted:
-    """The rows that the SCM is fitted on, encoded, in `fitting_order`."""
-
-    positions: np.ndarray
-    rows: Encoded
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,22 +80,21 @@ def set_up(
     assert graph is not None
     graph = as_graph(graph)
     _check_graph(graph, data, settings, columns, reads)
-    order = fitting_order(attributes, columns, settings.protected, settings.random_state)
-    sample = data.take(in_table := np.sort(order))
+    modelled = without_idle_target(graph, settings.target)
+    fitted = Fitted.of(data, attributes, {name: columns[name] for name in modelled.order}, settings)
     if scm is None:
         scm = SCM(
-            without_idle_target(graph, settings.target),
+            modelled,
             types=columns,
             attributes=settings.protected,
             random_state=settings.random_state,
             n_jobs=n_jobs,
-        ).fit(sample)
+        ).fit(fitted.frame)
     if idle := set(settings.allowed) - set(scm.equations_.descendants(settings.protected)):
         raise DataError(
             f"No protected attribute can change {listed(sorted(idle))}, so it is held fixed anyway. "
             "Allow only mediators."
         )
-    fitted = Fitted(order, take(encode(sample, scm.columns_), np.searchsorted(in_table, order)))
     return Study(data, settings, columns, attributes, groupings, graph, scm, notes, fitted)
 
 

@@ -96,7 +96,7 @@ def summarise(
         "columns": remarks.columns(study),
         "splits": [split for job in usual if (split := found[job].split)],
         "graphs": remarks.other_graphs(study.graph, plan.refits.graphs),
-        "if_confounders": _if_confounders(study, {job: found[job] for job in usual}),
+        "if_confounders": _if_confounders(study, {job: found[job] for job in usual}, n_jobs),
         "contradictions": contradictions,
         "coverage": [blind_spots.coverage(*job, each.twin) for job, each in found.items()],
         "fingerprints": {
@@ -175,7 +175,9 @@ def _roles(study: Study, reading: Reading) -> dict[str, Any]:
     }
 
 
-def _if_confounders(study: Study, found: Mapping[tuple[Reading, Pair], _Finding]) -> list[dict[str, Any]]:
+def _if_confounders(
+    study: Study, found: Mapping[tuple[Reading, Pair], _Finding], n_jobs: int | None
+) -> list[dict[str, Any]]:
     """Where the roles were guessed: how the largest trusted effect would change with them."""
     candidates = [
         (job, each)
@@ -185,7 +187,7 @@ def _if_confounders(study: Study, found: Mapping[tuple[Reading, Pair], _Finding]
     if study.graph.assumed_confounders is None or not candidates:
         return []
     job, finding = max(candidates, key=lambda item: abs(item[1].twin.tce.value))
-    return if_confounders(study, *job, (finding.split or {})["mediators"])
+    return if_confounders(study, *job, (finding.split or {})["mediators"], n_jobs)
 
 
 def _listed(names: tuple[str, ...] | None) -> list[str] | None:

@@ -84,3 +84,19 @@ def test_commands_take_a_folder(people, folder, cli, tmp_path):
     assert cli("verify", tmp_path / "out", "--data", tmp_path / "same.csv")[0] == 0
     status, out, _ = cli("verify", tmp_path / "out", "--data", tmp_path / "other.parquet")
     assert status == 1 and "Cells differ in 'job'" in out
+
+
+def test_categories_that_the_fit_never_saw_get_real_twins(people, model):
+    jobs = people["job"].mask(people.index < 30, "rare " + people.index.astype(str))
+    data, asked = people.assign(job=jobs, job_code=jobs.str.upper()).drop(columns="person_id"), []
+
+    def watched(rows):
+        asked.append(rows)
+        return model(rows)
+
+    edges = [("sex", "hours"), ("hours", "rating"), ("sex", "rating"), ("hours", "job"), ("job", "job_code")]
+    result = cf.audit(watched, data.drop(columns=["age", "race", "grade"]), "sex", "hired", graph=edges)
+    assert set(result.scm.columns_["job"].levels) == set(jobs)
+    twins = pd.concat(asked)
+    assert set(twins["job"]) == set(jobs)
+    assert (twins["job"].str.upper() == twins["job_code"]).all()
