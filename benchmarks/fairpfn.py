@@ -17,7 +17,7 @@ from causalfair.mitigation.fairpfn.network import Context, load_network
 from causalfair.mitigation.fairpfn.prediction import WEIGHTS
 
 METHODS = ["unaware", "FairClassifier", "FairPFN"]
-SETS, WORLDS_OF_A_KIND, TEST_ROWS = 20, 3, 1000
+SETS, WORLDS_OF_A_KIND, TEST_ROWS = 20, 2, 500
 
 
 def show(title, table):
@@ -49,7 +49,8 @@ def cases():
 
 
 def real():
-    show("Real data, five folds", cf.benchmark(cases=REAL, methods=METHODS, n_jobs=1).summary())
+    for name in REAL:
+        show("Real data, five folds", cf.benchmark(cases=name, methods=METHODS, n_jobs=1).summary())
 
 
 def world_figures(kind, rows, seed):
@@ -102,7 +103,7 @@ def prior():
     }
     show(
         "Held-out draws from the prior",
-        pd.DataFrame({k: training.validate(v, 200) for k, v in networks.items()}),
+        pd.DataFrame({k: training.validate(v, 100) for k, v in networks.items()}),
     )
 
 

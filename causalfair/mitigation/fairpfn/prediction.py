@@ -26,12 +26,14 @@ def fair_chances(
     """
     # In double precision a row gets the same answer alone and in a batch.
     network = load_network(weights).double()
+    distinct, which = np.unique(np.column_stack([features, group]), axis=0, return_inverse=True)
+    features, group = distinct[:, :-1], distinct[:, -1].astype(int)
     total = np.zeros(len(features))
     for context, (flipped, sign) in zip(contexts, cycle(product((0, 1), (1, -1)))):
         mirror = Table(sign * context.features, context.nominal, context.group, context.outcome ^ flipped)
         worlds = np.concatenate(list(_in_both_worlds(network, mirror, sign * features, group)))
         total += np.abs(flipped - worlds @ [1 - share, share])
-    return total / len(contexts)
+    return total[which.ravel()] / len(contexts)
 
 
 @torch.inference_mode()
