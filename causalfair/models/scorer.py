@@ -13,6 +13,15 @@ from causalfair.models.inputs import Inputs, ask, trial_rows
 from causalfair.models.outcome import Outcome
 from causalfair.models.reading import Reading, settle
 
+_RETRIED_ROWS = 60
+#: How far scores may move between batches: a share of their spread, and of their size for float32's sake.
+_MOST_DRIFT, _ROUNDING = 0.1, 1e-5
+_UNSTEADY = (
+    "The model gave the same people other scores when it was asked again in another batch, so a twin's score "
+    "cannot be compared with a person's. Make each score depend on its own row alone: work out any mean, "
+    "range, rank or cut-off once, outside the model, and use no random numbers."
+)
+
 
 def as_scorer(model: Any, data: pd.DataFrame, outcome: Outcome) -> Scorer:
     """Put a model behind the one interface that audits use. It is tried on a few rows, and never refitted.
@@ -86,7 +95,21 @@ class ModelScorer(Scorer):
             # Scores, or labels of which one is rare: only the whole table can tell.
             unsure = self.adapter.classes is None and not set(self.outcome.classes) <= {0, 1}
             rows, answers = (data, ask(self.adapter, self._inputs, data)) if unsure else (rows, answers)
-        self._read(answers, self.outcome.labels(rows))
+        scores = self._read(answers, self.outcome.labels(rows))
+        if self.adapter.meter is None:
+            self._require_steady(rows, scores)
+
+    def _require_steady(self, rows: pd.DataFrame, scores: np.ndarray) -> None:
+        """People and twins are scored in different batches, so the batch must not move a score."""
+        slack = _MOST_DRIFT * scores.std() + _ROUNDING * np.abs(scores).max()
+        for half in filter(len, np.array_split(np.argsort(scores, kind="stable"), 2)):
+            some = half[:: max(len(half) // _RETRIED_ROWS, 1)]
+            try:
+                again = self.score(rows.iloc[some])
+            except ModelError:  # it may need what these few lack, such as every category
+                continue
+            if np.abs(again - scores[some]).mean() > slack:
+                raise ModelError(_UNSTEADY)
 
     def _observed(self, frame: pd.DataFrame) -> np.ndarray | None:
         """The outcomes of the rows that are real people, as twins have none."""

@@ -224,3 +224,19 @@ def test_codes_that_were_numbers_in_training(loans, X, fit, bind):
     coded = X.assign(sex=np.where(X["sex"] == "Male", 1, 2))
     model, data = fit(loans["loan"], features=coded), loans.assign(sex=coded["sex"].astype(str))
     assert_array_equal(bind(model, data).score(data), model.predict_proba(coded)[:, 0])
+
+
+@pytest.mark.parametrize(
+    "unsteady",
+    [
+        lambda hours: (hours - hours.min()) / (hours.max() - hours.min()),
+        lambda hours: hours / hours.max(),
+        lambda hours: hours.rank(pct=True),
+        lambda hours: hours > hours.quantile(0.9),
+        lambda hours: np.random.default_rng(len(hours)).random(len(hours)),
+    ],
+)
+def test_a_score_that_moves_with_its_batch_is_refused(unsteady):
+    data = pd.DataFrame({"hours": np.random.default_rng(0).uniform(20, 60, 800)})
+    with pytest.raises(ModelError, match="its own row alone"):
+        as_scorer(lambda rows: unsteady(rows["hours"]), data, resolve_outcome(data, None))
