@@ -55,6 +55,8 @@ class Settings:
         """Settings from options as users write them, checked against the data."""
         attributes = as_names(protected)
         require_columns(data, attributes, "a protected attribute")
+        if (target := rest.get("target")) is not None:
+            require_columns(data, [target], "the target")
         settings = cls(
             protected=attributes,
             reference={k: plain(v) for k, v in reference.items()}

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, cast, get_args
 
 import numpy as np
@@ -24,6 +24,7 @@ _WRITTEN_DATE = re.compile(
     rf"|\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})(?:[ T]\d\d?:\d\d.*)?",
     re.IGNORECASE,
 )
+_NOT_VALUES = "Give a column's name{}, not its values. Put them in the data if they are not there."
 
 
 def as_frame(data: Any, names: Iterable[str] | None = None) -> pd.DataFrame:
@@ -60,6 +61,8 @@ def _to_pandas(data: Any, names: list[str] | None) -> pd.DataFrame:
     cure = (
         "Read the file with cf.read_table." if isinstance(data, str | os.PathLike) else "Convert it to one."
     )
+    if callable(data) or hasattr(data, "predict"):
+        cure = "The model comes first, then the data."
     raise DataError(f"Expected a pandas or polars DataFrame, not {type(data).__name__}. {cure}")
 
 
@@ -81,14 +84,18 @@ def _from_array(array: np.ndarray, names: list[str] | None) -> pd.DataFrame:
 
 def as_names(names: str | Iterable[str] | None) -> list[str]:
     """One name, several or none, as a list without repeats."""
+    if isinstance(names, pd.Series):
+        raise DataError(_NOT_VALUES.format(""))
     return [] if names is None else [names] if isinstance(names, str) else list(dict.fromkeys(names))
 
 
 def require_columns(data: pd.DataFrame, names: Iterable[str], role: str = "") -> None:
     """Raise for the first name that is not a column. `role` says where the name came from."""
     for name in names:
+        source = f" ({role})" if role else ""
+        if not isinstance(name, Hashable):
+            raise DataError(_NOT_VALUES.format(source))
         if name not in data.columns:
-            source = f" ({role})" if role else ""
             raise DataError(f"The data have no column {name!r}{source}. {suggest(name, data.columns)}")
 
 

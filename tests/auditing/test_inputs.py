@@ -81,7 +81,7 @@ def test_the_reference_model_is_audited_on_unseen_rows(run):
 def test_the_model_gets_a_few_large_batches(run, model):
     sizes = []
     run(model=lambda rows: (sizes.append(len(rows)), model(rows))[1])
-    assert len(sizes) <= 5
+    assert len(sizes[3:]) <= 4 and sum(sizes[:3]) < 700  # the first three are the model's trial
 
 
 def test_a_wrong_threshold_is_refused_before_the_people_are_scored():
@@ -97,3 +97,14 @@ def test_a_wrong_threshold_is_refused_before_the_people_are_scored():
     before_refusing = sum(asked)
     cf.audit(model, data, "sex", graph=[("sex", "hours")])
     assert before_refusing < sum(asked) - before_refusing - len(data)
+
+
+@pytest.mark.parametrize("role", ["protected", "target"])
+def test_a_columns_values_in_place_of_its_name_get_the_cure(run, staff, role):
+    with pytest.raises(cf.CausalFairError, match="not its values"):
+        run(**{role: staff["hired"]})
+
+
+def test_data_before_the_model_gets_the_cure(staff, model):
+    with pytest.raises(cf.CausalFairError, match="model comes first"):
+        cf.audit(staff, model, "sex")
