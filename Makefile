@@ -11,7 +11,7 @@ test: $(VENV)/.dev
 	$(BIN)/pytest -n 2
 
 test-slow: $(VENV)/.dev-slow
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -m slow -n 2
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

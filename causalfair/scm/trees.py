@@ -10,9 +10,7 @@ from scipy.special import log_softmax, softmax
 
 from causalfair.data.columns import Encoded
 from causalfair.scm.noise import Noise
-
-#: One thread makes the trees repeat exactly, and lets columns be fitted side by side.
-REPEATABLE = {"num_threads": 1, "deterministic": True, "force_row_wise": True, "verbose": -1}
+from causalfair.work import REPEATABLE_TREES
 
 _FEWEST_ROWS = 1000
 _MOST_OUTPUTS = 16
@@ -86,7 +84,7 @@ class Trees:
     def _booster_on(self, features: np.ndarray, labels: np.ndarray, start: np.ndarray) -> lightgbm.Booster:
         outputs = start.shape[1]
         settings = {
-            **REPEATABLE,
+            **REPEATABLE_TREES,
             **({"objective": "multiclass", "num_class": outputs} if outputs > 2 else {"objective": "binary"}),
             "num_leaves": 12,
             "learning_rate": 0.4,
