@@ -28,6 +28,7 @@ def mitigate(
     source: Source,
     model: Any = None,
     allowed: shaping.Allowed = None,
+    cuts: shaping.Cuts = None,
     tolerance: Tolerance = 0.05,
     remedies: Remedies = None,
     without_attribute: WithoutAttribute = False,
@@ -51,11 +52,11 @@ def mitigate(
     from causalfair.work import showing_progress
 
     source.guard(*(out / name for name in FILES if out))
-    roles = shaping.audit_options(source, allowed)
+    roles = shaping.audit_options(source, allowed, cuts)
     with showing_progress(in_logs=True):
         found = search.mitigate(
             source.data,
-            **{name: value for name, value in roles.items() if name not in ("cuts", "compare")},
+            **{name: value for name, value in roles.items() if name != "compare"},
             model=model,
             tolerance=tolerance,
             remedies=split_names(remedies),

@@ -12,8 +12,10 @@ def on_front(points: Sequence[Sequence[float | None]] | np.ndarray) -> list[bool
     --------
     >>> on_front([(0, 3), (1, 1), (2, 2), (None, 0)])
     [True, True, False, False]
+    >>> on_front([(1, 0.3), (1, 0.1 + 0.2)])
+    [True, True]
     """
-    table = np.array(points, dtype=float)
+    table = np.array(points, dtype=float).round(12)  # equal models differ by rounding
     return [
         not np.isnan(point).any() and not ((table <= point).all(axis=1) & (table < point).any(axis=1)).any()
         for point in table

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from causalfair.auditing import AuditResult
+from causalfair.auditing.settings import Points
 from causalfair.certificate.findings import CERTIFIED
 from causalfair.certificate.policy import TOLERANCE, Policy
 from causalfair.data.inference import as_frame, as_names, infer_columns, require_columns
@@ -43,6 +44,7 @@ def mitigate(
     graph: GraphLike | None = None,
     confounders: Names | None = None,
     allowed: Names = (),
+    cuts: Points | None = None,
     tolerance: float = TOLERANCE,
     remedies: str | Iterable[str] | None = None,
     use_attribute: bool = True,
@@ -59,6 +61,8 @@ def mitigate(
     ----------
     data, protected, target, favorable, reference, graph, confounders, allowed, types, random_state, n_jobs
         As for `audit`.
+    cuts
+        The bands of a numeric attribute that the remedies are judged on. By default, its halves.
     estimator
         The scikit-learn estimator to train. By default, boosted trees.
     model
@@ -100,6 +104,7 @@ def mitigate(
             graph,
             n_jobs,
             reference=reference,
+            cuts=cuts,
             types=types,
             random_state=seed + 1,
             **roles,

@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
 
@@ -97,3 +98,12 @@ def test_the_command_wraps_a_model_and_saves_one_that_audit_opens(cli, world, tm
     assert audit.performance["one_minus_auc"].value < 0.4
     status, _, error = cli("mitigate", *roles, "--model", model, "--remedies", "latent")
     assert (status, "retrains" in error) == (2, True)
+
+
+def test_a_numeric_attribute_is_judged_at_the_cuts_given(cli, tmp_path):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"age": rng.integers(20, 60, 400), "skill": rng.normal(size=400)})
+    data.assign(hired=data["skill"] + rng.normal(size=400) > 0).to_csv(tmp_path / "d.csv", index=False)
+    options = ["--protected", "age", "--target", "hired", "--remedies", "unaware", "--cuts", 30]
+    assert cli("mitigate", tmp_path / "d.csv", *options, "--out", tmp_path / "out")[0] == 0
+    assert "up to 30" in (tmp_path / "out" / "mitigation.json").read_text(encoding="utf-8")
