@@ -14,6 +14,8 @@ from causalfair.errors import DataError, import_extra, listed, suggest
 
 _KEY_WORDS = {"id", "uuid", "guid", "index", "idx", "key", "ssn", "rowid"}
 _CODE_WORDS = {"id", "code", "zip", "zipcode", "postcode"}
+#: Surveys number these, and the numbers have no order.
+_GROUP_WORDS = {"race", "ethnicity", "ethnic", "religion", "nationality", "caste", "gender", "sex"}
 _PERSONAL_NAMES = {"name", "fullname", "firstname", "lastname", "givenname", "familyname", "surname", "email"}
 _NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal"}
 _DATE_KINDS = {"datetime64", "datetime", "date", "time", "timedelta64", "timedelta", "period"}
@@ -197,6 +199,8 @@ def _kind_of_numbers(distinct: np.ndarray, words: list[str], share: float) -> Ki
         return "identifier"  # a row number
     if whole and words[-1] in _CODE_WORDS:
         return "identifier" if share > 0.5 else "nominal"
+    if whole and words[-1] in _GROUP_WORDS and share <= 0.5:
+        return "nominal"
     if whole and distinct.min() >= 0 and (distinct.min() == 0 or len(distinct) > _MOST_ORDERED_VALUES):
         return "count"
     return "ordered" if len(distinct) <= _MOST_ORDERED_VALUES and share <= 0.5 else "continuous"

@@ -18,6 +18,7 @@ KINDS = [
     ("flag", ["x", None] * 9, "binary"),
     ("job", list("abc") * 9, "nominal"),
     ("zip", RNG.choice([10115, 80331, 20095], 200), "nominal"),
+    ("race", np.arange(200) % 15 + 1, "nominal"),
     ("country", ["US"] * 9, "constant"),
     ("empty", [np.nan] * 9, "constant"),
     ("customerId", RNG.integers(0, 10**6, 200), "identifier"),
