@@ -211,11 +211,11 @@ class RateTable:
 
 
 def four_fifths(ratio: Interval) -> str:
-    """Whether the observed ratio reaches 0.8, with ", within chance" if its interval spans 0.8."""
+    """Whether the observed ratio reaches 0.8, with ", but not surely" if its interval spans 0.8."""
     if math.isnan(ratio.value):
         return "undefined"
     finding = "met" if ratio.value >= FOUR_FIFTHS else "not met"
-    return finding + (", within chance" if ratio.low < FOUR_FIFTHS <= ratio.high else "")
+    return finding + (", but not surely" if ratio.low < FOUR_FIFTHS <= ratio.high else "")
 
 
 def _plain(figure: Any) -> Any:

@@ -11,7 +11,7 @@ from causalfair.certificate.statements import group_name
 from causalfair.evaluation.effects import METHOD_NAMES, Effect, Figures
 from causalfair.evaluation.estimates import Estimate
 from causalfair.evaluation.intervals import Interval
-from causalfair.report.views import View
+from causalfair.report.views import View, unit_format
 
 FIGURE_NAMES = {"tce": "TCE", "mae": "MAE", "flip_rate": "Flip rate"}
 KEY = (
@@ -64,8 +64,7 @@ def types_sentence(types: Mapping[str, str]) -> str:
 
 
 def score_format(result: AuditResult) -> str:
-    """Three decimals for probabilities, and as fine a format for other units."""
-    return f",.{max(0, 3 - math.floor(math.log10(result.facts['outcome']['unit']) + 0.5))}f"
+    return unit_format(result.facts["outcome"]["unit"])
 
 
 def effects_table(result: AuditResult, effects: Sequence[Effect], *, own_group: bool = False) -> pd.DataFrame:

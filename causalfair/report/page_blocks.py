@@ -20,7 +20,7 @@ _NUMBER = re.compile(r"[-+±<]?[\d.,]+%?")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _TONES = {
     "bad": ("outside", "failed", "not met", "violated", "twin (not trusted)"),
-    "open": ("open", "inconclusive", "not met, within chance", "met, within chance"),
+    "open": ("open", "inconclusive", "not met, but not surely", "met, but not surely"),
     "good": ("inside", "passed", "met", "certified"),
 }
 _JUDGING_COLUMNS = ("Result", "Method", "four-fifths rule", "verdict")

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from causalfair.mitigation.result import seems_within
 from causalfair.report.pareto import Point, axis_label, draw_points, legend_beside
 from causalfair.report.style import GREEN, new_axes, styled
-from causalfair.report.views import View
+from causalfair.report.views import View, unit_format
 
 Record = Mapping[str, Any]
 
@@ -39,9 +39,9 @@ def remedies_view(record: Record) -> View:
 def _row(remedy: Record, record: Record) -> dict[str, str]:
     return {
         "remedy": ("> " if remedy["name"] == record["chosen"] else "  ") + remedy["name"],
-        _ERRORS[record["error"]]: _number(remedy["error"]["value"]),
-        "TCE": _number(remedy["tce"]["value"], "+"),
-        "MAE": _number(remedy["mae"]["value"]),
+        _ERRORS[record["error"]]: _number(remedy["error"]["value"], unit=remedy["unit"]),
+        "TCE": _number(remedy["tce"]["value"], "+", remedy["unit"]),
+        "MAE": _number(remedy["mae"]["value"], unit=remedy["unit"]),
         "flips": "undefined"
         if remedy["flip_rate"]["value"] is None
         else f"{remedy['flip_rate']['value']:.1%}",
@@ -51,8 +51,8 @@ def _row(remedy: Record, record: Record) -> dict[str, str]:
     }
 
 
-def _number(value: float | None, sign: str = "") -> str:
-    return "undefined" if value is None else f"{value:{sign}z,.{3 if abs(value) < 100 else 0}f}"
+def _number(value: float | None, sign: str = "", unit: float = 1.0) -> str:
+    return "undefined" if value is None else f"{value:{sign}z{unit_format(unit)}}"
 
 
 def _within(remedy: Record) -> bool:
@@ -70,7 +70,9 @@ def _choice(chosen: Record, record: Record) -> str:
         why = f", the most accurate remedy{among} that is certified at a tolerance of {limit}."
     else:
         why = f", the most accurate remedy{among} whose |TCE| and MAE are bounded within {limit}."
-    before, after = (_number(each["error"]["value"]) for each in (record["remedies"][0], chosen))
+    before, after = (
+        _number(each["error"]["value"], unit=each["unit"]) for each in (record["remedies"][0], chosen)
+    )
     cost = (
         ""
         if chosen is record["remedies"][0]

@@ -1,5 +1,6 @@
 """A result as sentences and small tables, shown alike in a terminal and in a notebook."""
 
+import math
 import textwrap
 from dataclasses import dataclass
 from html import escape
@@ -26,6 +27,11 @@ class View:
         )
         # The classes keep a notebook from reading "$10k-$20k" as a formula.
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def unit_format(unit: float) -> str:
+    """Three decimals for probabilities, and as fine a format for other units."""
+    return f",.{max(0, 3 - math.floor(math.log10(unit) + 0.5))}f"
 
 
 def _printable(text: object) -> str:

@@ -65,7 +65,7 @@ def test_ricci_pass_rates(shared_data, position, passes):
     data = pd.read_csv(shared_data / "ricci" / "ricci.csv")
     rates = cf.group_rates(data[data.Position == position], "Race", scores="Combine", threshold=70)["Race"]
     assert [rates.count(race) for race in "WBH"] == passes
-    assert rates.figures("B")["four_fifths"] == "not met, within chance"
+    assert rates.figures("B")["four_fifths"] == "not met, but not surely"
 
 
 def test_interval_is_wilsons_and_test_is_fishers():

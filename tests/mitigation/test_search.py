@@ -8,6 +8,7 @@ from sklearn.linear_model import LinearRegression
 import causalfair as cf
 from causalfair.errors import DataError
 from causalfair.mitigation.result import Mitigation
+from causalfair.report.remedy_views import remedies_view
 
 REMEDIES = ["unaware", "non-descendants", "twins", "invariant-unaware"]
 
@@ -107,3 +108,10 @@ def test_a_numeric_attribute_is_judged_at_the_cuts_given(cli, tmp_path):
     options = ["--protected", "age", "--target", "hired", "--remedies", "unaware", "--cuts", 30]
     assert cli("mitigate", tmp_path / "d.csv", *options, "--out", tmp_path / "out")[0] == 0
     assert "up to 30" in (tmp_path / "out" / "mitigation.json").read_text(encoding="utf-8")
+
+
+def test_a_regressors_table_has_the_digits_that_its_unit_needs(found):
+    record = found.to_dict()
+    for remedy in record["remedies"]:
+        remedy["unit"], remedy["mae"]["value"] = 0.001, 0.000123
+    assert "0.000123" in remedies_view(record).text()
