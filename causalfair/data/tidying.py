@@ -43,6 +43,7 @@ class Tidying:
 
 def first_rows(codes: np.ndarray) -> np.ndarray:
     """Where each of `pd.factorize`'s codes first occurs, which is in their order."""
+    codes = codes[: codes.argmax() + 1]  # no code is new after the highest
     return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
 
 
@@ -59,6 +60,8 @@ def _of_text(values: pd.Series, missing: Collection[str], kind: str | None, deci
     if isinstance(values.dtype, pd.CategoricalDtype):  # the categories keep their stored order
         order = tidy.iloc[np.argsort(values.cat.codes.to_numpy()[rows], kind="stable")].dropna().unique()
         tidy = tidy.astype(pd.CategoricalDtype(order, values.cat.ordered))
+    if isinstance(values.dtype, pd.StringDtype) and tidy.equals(pd.Series(distinct)):
+        return Tidying(partial(with_dtype, values.dtype), column.merged, column.notes)  # tidy already
     meanings = tidy.set_axis(pd.Index(texts, dtype=object))
     meanings = meanings[~meanings.index.duplicated()]
     return Tidying(partial(_respelt if few else _looked_up, meanings), column.merged, column.notes)
