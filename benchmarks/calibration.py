@@ -2,8 +2,9 @@
 
 python benchmarks/calibration.py [--runs-each 75] [--first-seed 2000] [--jobs 2]
 
-Each run draws a world and audits five models on the same twins. Three mix the world's score into its fair
-score, so that the largest figure that a certificate judges is half, 1.02 times and twice the tolerance.
+Each run draws a world and audits several models on the same twins: its score, its fair score, and mixtures of
+the two whose largest judged figure is half, 1.02 times and twice the tolerance. A mixture is the hard case, as
+its large fair part turns every error of the SCM into apparent bias. A scaled model is the score alone, shrunk.
 """
 
 import argparse
@@ -43,6 +44,11 @@ def run(kind, seed):
                 lambda f, part=part: part * biased(f) + (1 - part) * world.fair_score(f),
                 part * changes,
             )
+            if rows == max(SIZES) and name != "just outside":
+                models[f"{name}, scaled"] = (
+                    lambda f, part=part: 0.5 + part * (biased(f) - 0.5),
+                    part * changes,
+                )
     plan = cf.plan_audit(
         world.data[world.features],
         world.protected,

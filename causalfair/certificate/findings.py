@@ -226,8 +226,8 @@ def _impact_ratio(ratio: Interval, most: float, limit: float) -> Finding:
 
 def _span(estimate: Estimate, confidence: float, unread: float) -> Interval:
     """The interval over all plausible graphs, with the worst assumed of the share that has no score."""
-    each = [under.interval(confidence) for under in estimate.under_each_graph()]
-    low, high = min(one.low for one in each), max(one.high for one in each)
+    whole = estimate.interval(confidence)
+    low, high = whole.low, whole.high
     if unread and not math.isnan(estimate.value):
         ends = zip((low, high), estimate.limits, strict=True)
         low, high = (worst if unread == 1 else (1 - unread) * end + unread * worst for end, worst in ends)

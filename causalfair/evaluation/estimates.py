@@ -70,7 +70,13 @@ class Estimate:
         return math.hypot(self.sampling_error, self._fitting_error)
 
     def interval(self, confidence: float = CONFIDENCE) -> Interval:
-        """The two-sided interval: each bound fails with a chance of (1 - confidence) / 2."""
+        """The two-sided interval: each bound fails with a chance of (1 - confidence) / 2.
+
+        It spans the intervals under all the plausible graphs.
+        """
+        if self.alternatives:
+            each = [under.interval(confidence) for under in self.under_each_graph()]
+            return Interval(self.value, min(one.low for one in each), max(one.high for one in each))
         level = upper_level(confidence)
         if math.isnan(self.value) or self.smallest < 2:
             return Interval(self.value, *self.limits)
