@@ -98,7 +98,7 @@ class Run:
             self.network = Network(size).to(device)
         self.optimizer = torch.optim.AdamW(self.network.parameters(), betas=(0.9, 0.98), fused=True)
         self.device = device
-        self.settings = {"seed": seed, "size": asdict(size)}
+        self.settings: dict[str, Any] = {"seed": seed, "size": asdict(size)}
         self.progress: dict[str, Any] = {"steps": 0, "tables": 0, "cpu_seconds": 0.0}
 
     def step(self, last_step: int) -> None:
