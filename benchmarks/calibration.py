@@ -2,9 +2,10 @@
 
 python benchmarks/calibration.py [--runs-each 75] [--first-seed 2000] [--jobs 2]
 
-Each run draws a world and audits several models on the same twins: its score, its fair score, and mixtures of
-the two whose largest judged figure is half, 1.02 times and twice the tolerance. A mixture is the hard case, as
-its large fair part turns every error of the SCM into apparent bias. A scaled model is the score alone, shrunk.
+Each run draws a world and audits several models on the same twins: its score, its fair score, and mixtures
+of the two whose largest judged figure is half, 1.02 times and twice the tolerance. A mixture is the hard
+case, as its large fair part turns every error of the SCM into apparent bias. A scaled model is the score
+alone, shrunk.
 """
 
 import argparse
