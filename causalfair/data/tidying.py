@@ -70,7 +70,7 @@ def _of_text(values: pd.Series, missing: Collection[str], kind: str | None, deci
 def _looked_up(meanings: pd.Series, values: pd.Series) -> pd.Series:
     codes, seen = pd.factorize(values)
     places = np.append(meanings.index.get_indexer(seen.astype(object)), -1)[codes]
-    tidy = pd.api.extensions.take(meanings.array, places, allow_fill=True)
+    tidy = meanings.array.take(places, allow_fill=True)
     return pd.Series(tidy, values.index, meanings.dtype, values.name)
 
 
