@@ -37,7 +37,7 @@ def summary(verdict: str, result: AuditResult, policy: Policy, findings: Sequenc
     broken = [finding for finding in findings if finding.verdict == VIOLATED]
     if names := [name for name in dict.fromkeys(finding.attribute for finding in broken) if name]:
         names = [name for name in names if " × " not in name] or names
-        changing = f"Changing a person's {' or '.join(names)}"
+        changing = f"Changing a person's {' or '.join(names).replace(' × ', ' together with ')}"
         return f"{changing}{apart} moves {model}'s score more than the policy allows."
     return f"The {FIGURE_NAMES[broken[0].figure]} of {model} is outside the policy's limit."
 

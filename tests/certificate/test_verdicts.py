@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import causalfair as cf
+from causalfair.certificate.statements import summary
 
 GRAPH = cf.CausalGraph([("group", "hours")], nodes=["group", "hours", "skill"])
 
@@ -235,3 +236,9 @@ def test_the_table_is_explained_and_shows_no_pair_twice():
     assert any(finding.group == "b" for finding in certificate.findings)
     assert "group: b against" not in str(certificate)
     assert "Open: neither." in " ".join(str(certificate).split())
+
+
+def test_a_violation_in_an_intersection_alone_is_put_in_words(biased):
+    certificate = certify(biased, tolerance=0.04)
+    crossed = [replace(finding, attribute="group × town") for finding in certificate.findings]
+    assert "group together with town" in summary("violated", biased, certificate.policy, crossed)
