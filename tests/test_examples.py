@@ -30,7 +30,7 @@ def blocks(page, language):
 
 
 def command_lines(text):
-    lines = text.replace("\\\n", " ").splitlines()
+    lines = text.replace("\\\n", " ").replace("&&", "\n").splitlines()
     return [shlex.split(line, comments=True) for line in lines if line.strip().startswith("causalfair ")]
 
 
