@@ -3,12 +3,13 @@
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 #: A column's cells. Those with few distinct texts are categorical, which spares a step for each row.
-Cells = list[str] | pd.Categorical
+Cells: TypeAlias = list[str] | pd.Categorical
 
 
 @dataclass(frozen=True)

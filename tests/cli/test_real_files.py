@@ -75,5 +75,5 @@ def test_compas_is_audited_and_its_leak_is_named(cli, shared_data, tmp_path):
     options = "--protected race --target two_year_recid --favorable 0"
     result, printed = audit(cli, shared_data / "compas/compas-scores-two-years.csv.gz", options, tmp_path)
     assert result["rows"]["read"] == 7214
-    assert any("'is_recid'" in warning and "gives away" in warning for warning in result["warnings"])
+    assert any("'is_recid'" in warning and "can all but be read" in warning for warning in result["warnings"])
     assert "'is_recid'" in printed
