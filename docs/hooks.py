@@ -1,5 +1,6 @@
-"""What MkDocs adds to the manual: the references, made from the code, and the notebooks."""
+"""What MkDocs adds to the manual: the references, made from the code, and the files that it links to."""
 
+import re
 from pathlib import Path
 
 import typer
@@ -8,7 +9,8 @@ from mkdocs.structure.files import File
 import causalfair
 from causalfair.cli import app
 
-NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
+ROOT = Path(__file__).parents[1]
+OUTSIDE_LINK = re.compile(r"\]\(\.\./([^)#]+)\)")
 
 
 def api_reference():
@@ -37,10 +39,16 @@ def cli_reference():
 def on_files(files, config):
     files.append(File.generated(config, "api.md", content=api_reference()))
     files.append(File.generated(config, "cli.md", content=cli_reference()))
-    for notebook in NOTEBOOKS.glob("*.ipynb"):
-        files.append(File.generated(config, f"notebooks/{notebook.name}", abs_src_path=str(notebook)))
+    pages = "".join(page.read_text(encoding="utf-8") for page in (ROOT / "docs").glob("*.md"))
+    for path in sorted(set(OUTSIDE_LINK.findall(pages))):
+        files.append(File.generated(config, _inside(path), abs_src_path=str(ROOT / path)))
     return files
 
 
 def on_page_markdown(markdown, **_):
-    return markdown.replace("](../notebooks/", "](notebooks/")
+    return OUTSIDE_LINK.sub(lambda link: f"]({_inside(link[1])})", markdown)
+
+
+def _inside(path):
+    """Where the site keeps its copy of a file. Markdown stays text, as its own links lead elsewhere."""
+    return f"files/{path}.txt" if path.endswith(".md") else f"files/{path}"
