@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 from causalfair.data.columns import Encoded, take
 from causalfair.scm.selection import STRICT_LEVEL, Parents, Pool
 from causalfair.scm.support import never_together
-from causalfair.scm.terms import Factor, Linear, Term, columns_in, design, term_width
+from causalfair.scm.terms import Factor, Linear, Term, as_keys, columns_in, design, term_width
 from causalfair.scm.trees import Trees
 
 _RIDGE = 0.25
@@ -158,7 +158,7 @@ def _bans(parents: Parents, classes: np.ndarray, count: int) -> tuple[Ban, ...]:
     bans = []
     for name, factors in parents.factors.items():
         if factors and factors[0].form == "levels":
-            values = np.where(np.isnan(parents.rows[name]), np.inf, parents.rows[name])
+            values = as_keys(parents.rows[name])
             points, codes = np.unique(values, return_inverse=True)
             banned = never_together(codes, len(points), classes, count)
             if (some := banned.any(axis=1)).any():

@@ -8,7 +8,7 @@ import numpy as np
 
 from causalfair.data.columns import Column, Encoded, differs
 from causalfair.scm.noise import Noise
-from causalfair.scm.terms import Term
+from causalfair.scm.terms import Term, as_keys
 
 #: How many chance disagreements a rule must have escaped before it is believed.
 _LEAST_EVIDENCE = 12
@@ -33,16 +33,16 @@ class Lookup:
     def find(cls, parent: Column, x: np.ndarray, child: Column, y: np.ndarray) -> "Lookup | None":
         """The function that gives `y` from `x` in every row, if there is one."""
         for size in sorted({min(_TRIAL_ROWS, len(y)), len(y)}):
-            keys, first, place = np.unique(_keys(x[:size]), return_index=True, return_inverse=True)
+            keys, first, place = np.unique(as_keys(x[:size]), return_index=True, return_inverse=True)
             values = y[first]
             if differs(values[place], y[:size]).any():
                 return None
-            steps = np.diff(values[np.isfinite(keys)])
-            changes = np.flatnonzero(differs(values[1:], values[:-1]))
-            distinct, counts = np.unique(y[:size], return_counts=True)
-            smooth = not child.levels and bool((steps >= 0).all() or (steps <= 0).all())
-            banded = len(changes) < len(distinct) <= len(keys) / 2
-            regular = not parent.unordered and (smooth or banded)
+        steps = np.diff(values[np.isfinite(keys)])
+        changes = np.flatnonzero(differs(values[1:], values[:-1]))
+        distinct, counts = np.unique(y, return_counts=True)
+        smooth = not child.levels and bool((steps >= 0).all() or (steps <= 0).all())
+        banded = len(changes) < len(distinct) <= len(keys) / 2
+        regular = not parent.unordered and (smooth or banded)
         variety = 1 - ((counts / len(y)) ** 2).sum()
         if (len(y) - (2 if regular else len(keys))) * variety < _LEAST_EVIDENCE:
             return None
@@ -72,7 +72,7 @@ class Lookup:
         return self.read(rows[self.parent], np.nan if belief is None else belief[:, 0])
 
     def read(self, x: np.ndarray, otherwise: np.ndarray | float) -> np.ndarray:
-        x = _keys(x)
+        x = as_keys(x)
         place = np.minimum(np.searchsorted(self.keys, x), len(self.keys) - 1)
         keys, values = self.keys[np.isfinite(self.keys)], self.values[np.isfinite(self.keys)]
         if self.between == "line":
@@ -81,10 +81,6 @@ class Lookup:
             nearest = values[np.searchsorted((keys[1:] + keys[:-1]) / 2, x)]
             otherwise = np.where(np.isfinite(x), nearest, otherwise)
         return np.where(self.keys[place] == x, self.values[place], otherwise)
-
-
-def _keys(x: np.ndarray) -> np.ndarray:
-    return np.where(np.isnan(x), np.inf, x)
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,11 @@ _FEWEST_IN_LEVEL = 10
 _MOST_DENSE_LEVELS = 20
 
 
+def as_keys(values: np.ndarray) -> np.ndarray:
+    """The values with infinity for missing, which unlike NaN can be sorted and looked up."""
+    return np.fmin(values, np.inf)
+
+
 @dataclass(frozen=True)
 class Factor:
     """One view of one parent, as a block of columns.
@@ -39,7 +44,7 @@ class Factor:
 
     def level_of(self, rows: Encoded) -> np.ndarray:
         """Each row's place among `points`, or one past them if it has another value."""
-        values = np.fmin(rows[self.column], np.inf)
+        values = as_keys(rows[self.column])
         if self.width == 1:
             return (values != self.points[0]).astype(np.intp)
         codes, distinct = pd.factorize(values)
@@ -78,7 +83,7 @@ Term = tuple[Factor, ...]
 def factors_of(column: Column, values: np.ndarray) -> list[Factor]:
     """The ways in which a parent may enter a regression. The first is its main effect."""
     name = column.name
-    points, counts = np.unique(np.where(np.isnan(values), np.inf, values), return_counts=True)
+    points, counts = np.unique(as_keys(values), return_counts=True)
     by_frequency = np.argsort(-counts, kind="stable")
     # In a long list of categories, the rare ones are read as one.
     frequent = min(int((counts >= _FEWEST_IN_LEVEL).sum()), _MOST_LEVELS)
