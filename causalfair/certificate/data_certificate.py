@@ -40,7 +40,7 @@ class Finding:
     least_rate : float
         β₀: the guarantee is for rules that select at least this share of the group.
     needed_ber : float
-        The balanced error rate above which the least ratio is guaranteed.
+        The balanced error rate above which the impact ratio is guaranteed.
     observed_ratio : float
         The impact ratio of the target itself, or NaN.
     ber : Interval
@@ -84,7 +84,7 @@ class DataCertificate(Shown):
     features: list[str]
     unread: list[str]
     unknown: dict[str, int]
-    least_ratio: float
+    impact_ratio: float
     confidence: float
     seed: int
 
@@ -129,7 +129,7 @@ def certify_data(
     reference: Any = None,
     features: Sequence[str] | None = None,
     least_rate: float | None = None,
-    least_ratio: float = FOUR_FIFTHS,
+    impact_ratio: float = FOUR_FIFTHS,
     cuts: Cuts | None = None,
     types: Mapping[str, str] | None = None,
     confidence: float = CONFIDENCE,
@@ -154,7 +154,7 @@ def certify_data(
     least_rate : float, optional
         The guarantee is for rules that select at least this share of a group. By default the group's own
         share of favourable outcomes, up to a half, or 0.25 if there are none.
-    least_ratio : float
+    impact_ratio : float
         The impact ratio to guarantee.
 
     Examples
@@ -165,36 +165,36 @@ def certify_data(
     """
     data = as_frame(data)
     upper_level(confidence)
-    for name, value in (("least_rate", least_rate), ("least_ratio", least_ratio)):
+    for name, value in (("least_rate", least_rate), ("impact_ratio", impact_ratio)):
         if value is not None and not 0 < value < 1:
             raise DataError(f"{name} must lie between 0 and 1, not {value}.")
-    if least_rate is not None and least_rate >= least_ratio:
+    if least_rate is not None and least_rate >= impact_ratio:
         raise DataError(
             f"Any rule that selects {least_rate:g} of a group has an impact ratio of at least that, whatever "
-            f"the data. Give a least_rate under {least_ratio:g}."
+            f"the data. Give a least_rate under {impact_ratio:g}."
         )
     attributes = protected_categories(data, protected, cuts, types)
     clues = Clues.of(data, attributes, target, features, types)
     outcome = None if target is None else resolve_outcome(data, target, favorable)
     labels = class_labels(outcome, data)
     pairs = _comparisons(attributes, reference)
-    trial = _Trial(clues, least_ratio, confidence, len(pairs), random_state, n_jobs)
+    trial = _Trial(clues, impact_ratio, confidence, len(pairs), random_state, n_jobs)
     findings = []
     for attribute, own, other in pairs:
         codes, names = attributes[attribute]
         sides = codes == own, codes == other
         rate, reference_rate = (_favorable_share(labels, side) for side in sides)
         least = least_rate or min(
-            rate if rate > 0 else DEFAULT_LEAST_RATE, _MOST_DEFAULT_RATE, least_ratio / 1.5
+            rate if rate > 0 else DEFAULT_LEAST_RATE, _MOST_DEFAULT_RATE, impact_ratio / 1.5
         )
-        sizes, needed = (int(sides[0].sum()), int(sides[1].sum())), 0.5 - least * (1 / least_ratio - 1) / 2
+        sizes, needed = (int(sides[0].sum()), int(sides[1].sum())), 0.5 - least * (1 / impact_ratio - 1) / 2
         observed = rate / reference_rate if reference_rate else math.nan
         findings.append(
             trial.judge(Finding(attribute, names[own], names[other], sizes, least, needed, observed), *sides)
         )
     unknown = {name: int((groups.codes < 0).sum()) for name, groups in attributes.items()}
     tested, unread = list(clues.columns), list(clues.unread)
-    return DataCertificate(tuple(findings), tested, unread, unknown, least_ratio, confidence, random_state)
+    return DataCertificate(tuple(findings), tested, unread, unknown, impact_ratio, confidence, random_state)
 
 
 def _comparisons(attributes: Mapping[str, Categories], reference: Any) -> list[tuple[str, int, int]]:
@@ -220,7 +220,7 @@ def _favorable_share(labels: np.ndarray | None, side: np.ndarray) -> float:
 @dataclass(frozen=True)
 class _Trial:
     clues: Clues
-    least_ratio: float
+    impact_ratio: float
     confidence: float
     comparisons: int
     seed: int
@@ -264,10 +264,10 @@ class _Trial:
 
     def _verdict(self, found: Finding) -> tuple[str, str]:
         rule = f"rule that selects at least {found.least_rate:.1%} of the group"
-        if found.reached_ratio.high < self.least_ratio:
+        if found.reached_ratio.high < self.impact_ratio:
             ratio = f"{found.reached_ratio:.2f}"
             return "violated", f"The features give the group away: a {rule} had an impact ratio of {ratio}."
-        if found.guaranteed_ratio < self.least_ratio:
+        if found.guaranteed_ratio < self.impact_ratio:
             margin = found.ber.value - found.needed_ber
             reason = f"For a {rule}, only an impact ratio of {found.guaranteed_ratio:.2f} is assured."
             if margin > 0:

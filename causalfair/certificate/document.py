@@ -22,7 +22,7 @@ from causalfair.certificate.findings import INCONCLUSIVE, Finding, count_compari
 from causalfair.certificate.obstacles import obstacles_to
 from causalfair.certificate.policy import Policy, PolicyLike
 from causalfair.errors import DataError, listed
-from causalfair.files import PathLike, read_json, to_json, write_texts
+from causalfair.files import PathLike, read_bytes, read_json, to_json, write_texts
 from causalfair.shown import Shown
 
 if TYPE_CHECKING:
@@ -121,7 +121,7 @@ class Certificate(Shown):
     @classmethod
     def load(cls, path: PathLike) -> "Certificate":
         """Read what `save` wrote. A changed file is refused, but only `verify` checks the signature."""
-        main, beside, *_ = files_of(path)
+        main, beside, *_ = files_of(path, to_read=True)
         read_json(main, "certificate", FORMAT)
         certificate = cls(read_content(main))
         if not is_intact(certificate.content):
@@ -237,10 +237,10 @@ def judge(result: AuditResult, policy: Policy) -> dict[str, Any]:
     }
 
 
-def files_of(path: PathLike) -> list[Path]:
+def files_of(path: PathLike, *, to_read: bool = False) -> list[Path]:
     """The certificate, its SCM and, in a folder, the report. An audit saved there has its own scm.json."""
     path = Path(path)
-    single = path.is_file() or (path.suffix.lower() == ".json" and not path.is_dir())
+    single = not path.is_dir() and (path.suffix.lower() == ".json" or (to_read and path.is_file()))
     main = path if single else path / CERTIFICATE_FILE
     return [main, main.with_name(f"{main.stem}.scm.json"), *([] if single else [path / REPORT_FILE])]
 
@@ -254,10 +254,9 @@ def read_content(path: Path) -> dict[str, Any]:
             raise ValueError("it gives a field twice")
         return found
 
+    stored = read_bytes(path, "certificate")
     try:
-        content = json.loads(path.read_bytes(), object_pairs_hook=refusing_repeats)
-    except OSError as error:
-        raise DataError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+        content = json.loads(stored, object_pairs_hook=refusing_repeats)
     except ValueError as error:
         raise DataError(f"{path} is not a certificate ({error}). Ask for the original.") from error
     if not isinstance(content, dict) or not content.keys() & {"verdicts", "digest"}:

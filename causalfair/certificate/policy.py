@@ -5,11 +5,10 @@ import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from numbers import Real
-from pathlib import Path
 from typing import Any
 
 from causalfair.errors import DataError, listed, suggest
-from causalfair.files import PathLike
+from causalfair.files import PathLike, read_bytes
 
 TOLERANCE = 0.05
 _SHARES = ("flip_rate", "impact_ratio", "one_minus_auc")
@@ -115,10 +114,9 @@ def _spelled_out(options: Mapping[str, Any]) -> dict[str, Any]:
 def _read(path: PathLike) -> dict[str, Any]:
     if not isinstance(path, str) and not hasattr(path, "__fspath__"):
         raise DataError(f"policy must be a Policy, a dict or a TOML file, not {path!r}. Try tolerance=.")
+    stored = read_bytes(path, "policy")
     try:
-        written = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise DataError(f"Cannot read the policy {path}: {error.strerror}. Check the path.") from error
+        written = tomllib.loads(stored.decode("utf-8-sig"))
     except ValueError as error:
         raise DataError(f"{path} is not TOML ({error}). Write lines such as: tolerance = 0.05") from error
     if not written:

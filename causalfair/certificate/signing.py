@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 from causalfair.errors import DataError
-from causalfair.files import PathLike
+from causalfair.files import PathLike, read_bytes
 
 PASSPHRASE_VARIABLE = "CAUSALFAIR_KEY_PASSPHRASE"
 PrivateKey = PathLike | Ed25519PrivateKey
@@ -107,10 +107,7 @@ def _record(key: Ed25519PublicKey, value: bytes) -> dict[str, str]:
 def _read(path: PathLike) -> bytes:
     if not isinstance(path, os.PathLike) and (not isinstance(path, str) or "-----BEGIN" in path):
         raise DataError("Give the path of the key's file, and not the key itself.")  # never echo a secret
-    try:
-        return Path(path).read_bytes()
-    except OSError as error:
-        raise DataError(f"Cannot read the key {path}: {error.strerror}. Check the path.") from error
+    return read_bytes(path, "key")
 
 
 def _passphrase() -> bytes | None:

@@ -167,7 +167,7 @@ def _opened(certificate: Certificate | Mapping[str, Any] | PathLike) -> Certific
         return Certificate(certificate)
     if not isinstance(certificate, str | Path):
         raise DataError(f"verify takes a certificate or its path, not a {type(certificate).__name__}.")
-    main, beside, *_ = files_of(certificate)
+    main, beside, *_ = files_of(certificate, to_read=True)
     return Certificate(read_content(main), read_json(beside, "SCM", SCM_FORMAT) if beside.exists() else None)
 
 

@@ -4,6 +4,7 @@ Commands import the library inside their bodies, so that `--help` stays instant.
 """
 
 import gc
+import io
 import sys
 from contextlib import nullcontext
 
@@ -35,29 +36,29 @@ app = typer.Typer(
 )
 
 
-@app.callback()
-def _commands() -> None:
-    pass
-
-
-app.command()(audit)
-app.command()(twins)
-app.command()(discover)
-app.command()(rank)
-app.command()(decompose)
-app.command("certify")(certify)
-app.command("verify")(verify)
-app.command()(keygen)
-app.command()(mitigate)
-app.command()(repair)
-app.command()(benchmark)
-app.command()(datasets)
+for command in (
+    audit,
+    twins,
+    discover,
+    rank,
+    decompose,
+    certify,
+    verify,
+    keygen,
+    mitigate,
+    repair,
+    benchmark,
+    datasets,
+):
+    app.command()(command)
 
 
 def main(arguments: list[str] | None = None) -> None:
     if is_process := arguments is None:
         # Imports make many objects and no garbage; looking for it takes a fifth of their time.
         gc.set_threshold(100_000)
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows has no "→", nor most people's names
+            sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with ending_on_interrupt() if is_process else nullcontext():
             app(arguments, prog_name="causalfair")

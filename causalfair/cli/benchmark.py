@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
-from causalfair.cli import audit_options as shaping
 from causalfair.cli import options
-from causalfair.cli.inputs import split_names
+from causalfair.cli.inputs import print_written
+from causalfair.cli.parameters import split_names
 
 Cases = Annotated[
     list[str] | None,
@@ -26,12 +26,13 @@ def benchmark(
     sets: Sets = 100,
     methods: Methods = None,
     seed: options.Seed = 0,
-    jobs: shaping.Jobs = None,
+    jobs: options.Jobs = None,
     out: Out = Path("benchmark_results"),
 ) -> None:
-    """Compare fair methods on the FairPFN evaluation: six case studies, Law School and Adult.
+    """Compare fair methods on the FairPFN evaluation.
 
-    If it is interrupted, the same command goes on where it stopped.
+    It has six case studies, Law School and Adult. If it is interrupted, the same command goes on where it
+    stopped.
 
     \b
     Examples:
@@ -55,4 +56,4 @@ def benchmark(
         )
     print(run)
     run.save(out)
-    print(f"\nWrote {', '.join(FILES)} to {out}.")
+    print_written(*(out / name for name in FILES))

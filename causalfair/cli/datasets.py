@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from causalfair.cli import options
+from causalfair.cli.inputs import print_written
 from causalfair.errors import DataError
 
 if TYPE_CHECKING:
@@ -37,7 +38,8 @@ def datasets(
     if out is not None:
         check_table_path(out)
         write_table(load(name), out)
-    print(_details(description) + (f"\n\nWrote {out}" if out else ""))
+    print(_details(description))
+    print_written(out)
 
 
 def _source(description: "Description") -> str:

@@ -4,9 +4,8 @@ from typing import Annotated
 
 from typer import Option
 
-from causalfair.cli import audit_options as shaping
 from causalfair.cli import options
-from causalfair.cli.inputs import Source, reads_data
+from causalfair.cli.inputs import Source, print_written, reads_data
 
 
 @reads_data("favorable", "reference", "confounders", "graph", required=["protected", "target"])
@@ -24,11 +23,11 @@ def decompose(
             "--mediators", metavar="A,B", help="Columns that the attribute acts through. Default: the rest."
         ),
     ] = None,
-    cuts: shaping.Cuts = None,
+    cuts: options.Cuts = None,
     seed: options.Seed = 0,
     out: options.Out = None,
 ) -> None:
-    """Split a gap in outcomes or scores into direct, indirect and spurious parts.
+    """Split a gap into direct, indirect and spurious parts.
 
     It needs no model. The target may be any column of outcomes or scores. With --out, it writes
     decomposition.json and decomposition.png.
@@ -45,22 +44,18 @@ def decompose(
     source.guard(*paths)
     split = decomposition.decompose(
         source.data,
-        source.protected,
-        source.target,
+        **source.roles(),
         group=group,
-        reference=source.reference,
-        confounders=source.confounders,
         mediators=None if mediators is None else source.columns(mediators, "--mediators"),
-        graph=source.graph,
-        favorable=source.favorable,
-        cuts=shaping.audit_options(source, cuts=cuts)["cuts"],
+        cuts=source.points(cuts, "--cuts"),
         types=source.types,
         random_state=seed,
     )
+    print(split)
     if paths:
         from causalfair.report.gap_views import save_decomposition_plot
 
         with replacing(paths[1]) as picture:
             save_decomposition_plot(split, picture)
             write_texts({paths[0]: to_json(split.to_dict())})
-    print(f"{split}\n\nWrote {paths[0]} and {paths[1]}" if paths else split)
+    print_written(*paths)

@@ -4,10 +4,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from causalfair.cli import options
-from causalfair.cli.inputs import Source, reads_data
+from causalfair.cli.inputs import Source, print_written, reads_data
+from causalfair.cli.parameters import refuse
 from causalfair.errors import GraphError
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ Out = Annotated[
 @reads_data("protected", "target", "confounders")
 def discover(
     source: Source,
+    context: Context,
     tier: options.Tier = None,
     require: Require = None,
     forbid: Forbid = None,
@@ -63,11 +65,11 @@ def discover(
       causalfair discover people.csv --protected sex --target hired --check graph.txt
     """
     from causalfair import discovery
-    from causalfair.data.writing import protect_inputs
     from causalfair.graph import CausalGraph
 
     files = _files(out)
-    protect_inputs(files, [*source.files, check])
+    source.files.extend(filter(None, [check]))
+    source.guard(*files)
     if check is None:
         graph = discovery.discover(
             source.data,
@@ -83,9 +85,9 @@ def discover(
             random_state=seed,
         )
         summary = str(graph)
-    elif tier or require or forbid:
-        raise GraphError("--check tests a graph as it is. Leave out --tier, --require and --forbid.")
     else:
+        searching = ("--tier", "--require", "--forbid", "--method", "--resamples")
+        refuse(context, "--check tests a graph as it is", *searching)
         graph = CausalGraph.load(check)
         roles = _roles_in(graph, source)
         summary = str(
@@ -93,8 +95,7 @@ def discover(
         )
     _write(graph, files, source)
     print(summary)
-    if files:
-        print(f"\nWrote {', '.join(map(str, files))}.")
+    print_written(*files)
 
 
 def _edges(texts: list[str] | None, option: str) -> list["Edge"]:

@@ -1,8 +1,6 @@
 """How every command takes DATA: its reading options, the columns' roles and an example's defaults."""
 
-import csv
 import functools
-import inspect
 import sys
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
@@ -10,7 +8,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from causalfair.cli import options
+from causalfair.cli.parameters import (
+    Command,
+    parameter,
+    parameters_of,
+    set_parameters,
+    split_names,
+    unset_options,
+)
 from causalfair.errors import CausalFairError, DataError, listed, suggest
+from causalfair.files import protect_inputs
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,8 +25,6 @@ if TYPE_CHECKING:
     from causalfair.data.datasets import Description
     from causalfair.data.reading import Table
     from causalfair.graph import CausalGraph
-
-Command = Callable[..., None]
 
 _ROLES = {
     "protected": options.Protected,
@@ -62,6 +67,8 @@ class Source:
     reference: Any = None
     confounders: list[str] | None = None
     graph: "CausalGraph | None" = None
+    #: The graph of --graph alone, and never an example's own.
+    stated_graph: "CausalGraph | None" = None
     example: "Description | None" = None
     files: list[Path] = field(default_factory=list)
 
@@ -77,15 +84,41 @@ class Source:
         """The columns that an `A,B` option names."""
         return [self.table.column(name, flag) for name in split_names(given) or []]
 
+    def points(self, texts: list[str] | None, flag: str) -> dict[str, list[float]] | list[float] | None:
+        """The numbers of a `[COL=]X,Y` option, by column if it names any."""
+        by_name = {}
+        for text in texts or ():
+            name, _, numbers = text.rpartition("=")
+            name = name and self.table.column(name, flag)
+            try:
+                by_name[name] = [float(number) for number in numbers.split(",")]
+            except ValueError:
+                raise DataError(f"{flag} takes numbers, as in {flag} age=25,60, not {text!r}.") from None
+        return by_name[""] if list(by_name) == [""] else by_name or None
+
+    def roles(self) -> dict[str, Any]:
+        """The roles as keyword arguments of the library's calls."""
+        return {role: getattr(self, role) for role in _ROLES}
+
     def print_notes(self) -> None:
         for note in self.table.notes:
             print(note, file=sys.stderr)
 
     def guard(self, *outputs: Path | None) -> None:
         """Raise if one of these files is an input. Call it before the slow work."""
-        from causalfair.data.writing import protect_inputs
-
         protect_inputs([output for output in outputs if output is not None], self.files)
+
+    def guard_table(self, output: Path | None) -> None:
+        """The same for a table, which must also be of a kind that can be written."""
+        from causalfair.data.writing import check_table_path
+
+        if output is not None:
+            check_table_path(output, self.files)
+
+
+def print_written(*paths: Path | None) -> None:
+    if written := [str(path) for path in paths if path is not None]:
+        print(f"\nWrote {', '.join(written)}.")
 
 
 def reads_data(
@@ -101,7 +134,7 @@ def reads_data(
         @reads_data("protected", "target", "confounders", "graph", required=["protected"])
         def twins(source: Source, seed: options.Seed = 0) -> None: ...
     """
-    offered = {role: _ROLES[role] for role in (*roles, *required)}
+    offered = {role: alias for role, alias in _ROLES.items() if role in (*roles, *required)}
     cluster = {"scheduler": options.Scheduler} if streams else {}
 
     def decorate(command: Command) -> Command:
@@ -130,75 +163,40 @@ def reads_data(
                     source.print_notes()
                 raise
 
-        own = list(inspect.signature(command, eval_str=True).parameters.values())[1:]
-        parameters = [
-            inspect.Parameter("data", inspect.Parameter.KEYWORD_ONLY, annotation=options.Data),
-            *_parameters(offered),
-            *(parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in own),
-            *_parameters(cluster | _READING),
-        ]
-        set_parameters(run, parameters)
+        _, *own = parameters_of(command).values()
+        first = [parameter("data", options.Data), *unset_options(offered)]
+        set_parameters(run, [*first, *own, *unset_options(cluster | _READING)])
         return run
 
     return decorate
 
 
-def set_parameters(command: Command, parameters: list[inspect.Parameter]) -> None:
-    """Typer builds a command's options from its signature and its annotations."""
-    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-
-
-def refuse(names: list[str], why: str) -> None:
-    """An option that would do nothing is an error. `names` are those of a command's parameters."""
-    if names:
-        flag = {"model_output": "model-output", "types": "type"}.get(
-            names[0], names[0].removeprefix("model_")
-        )
-        raise DataError(f"--{flag.replace('_', '-')} has no effect, since {why}. Leave it out.")
-
-
-def _parameters(aliases: dict[str, Any]) -> list[inspect.Parameter]:
-    keyword = inspect.Parameter.KEYWORD_ONLY
-    return [
-        inspect.Parameter(name, keyword, annotation=alias, default=False if name == "skip_ragged" else None)
-        for name, alias in aliases.items()
-    ]
-
-
-def split_names(values: list[str] | str | None) -> list[str] | None:
-    """The names in `A,B` options, which may be repeated. A name with a comma goes in double quotes."""
-    if values is None:
-        return None
-    rows = csv.reader([values] if isinstance(values, str) else values, skipinitialspace=True)
-    return [name.strip() for row in rows for name in row if name.strip()]
-
-
 def open_source(data: str, stream: bool = False, **given: Any) -> Source:
     """Read DATA. `given` has the values of the role and reading options, as typed."""
-    from causalfair.data import datasets
+    from causalfair.data.downloads import NAMES
+    from causalfair.data.reading import Table, read_table
     from causalfair.graph import CausalGraph
 
     protected, target, graph = given.get("protected") or [], given.get("target"), given.get("graph")
     confounders = split_names(given.get("confounders"))
     reading = _reading_options(given)
-    if Path(data).exists() and not (Path(data).is_dir() and data in datasets.NAMES):
-        from causalfair.data.reading import read_table
-
+    if Path(data).exists() and not (Path(data).is_dir() and data in NAMES):
         expect = [*protected, *(confounders or []), *([target] if target else [])]
         example, table = None, read_table(data, expect=expect, stream=stream, **reading)
     else:
         example = _load_example(data, reading)
-        table = _as_table(example.data, reading)
+        table = Table(example.data).edited(**reading)
     if not set(protected) <= set(table.data.columns):
         protected = split_names(protected) or []
+    stated_graph = graph and CausalGraph.load(graph)
     source = Source(
         name=Path(data).name,
         table=table,
         protected=[table.column(name, "--protected") for name in protected],
         target=target and table.column(target, "--target"),
         confounders=confounders and [table.column(name, "--confounders") for name in confounders],
-        graph=graph and CausalGraph.load(graph),
+        graph=stated_graph,
+        stated_graph=stated_graph,
         example=example,
         files=[path for path in (table.path, graph) if path],
     )
@@ -229,12 +227,6 @@ def _load_example(name: str, reading: dict[str, Any]) -> Any:
             f"--{unused[0].replace('_', '-')} is for files, and {name} is an example. Leave it out."
         )
     return datasets.load(name)
-
-
-def _as_table(data: "pd.DataFrame", reading: dict[str, Any]) -> "Table":
-    from causalfair.data.reading import Table
-
-    return Table(data).edited(**reading)
 
 
 def _with_defaults(source: Source, example: "Description", takes_graph: bool) -> Source:

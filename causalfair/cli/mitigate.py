@@ -4,12 +4,12 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from causalfair.cli import audit_options as shaping
 from causalfair.cli import options
-from causalfair.cli.inputs import Source, reads_data, split_names
+from causalfair.cli.inputs import Source, print_written, reads_data
 from causalfair.cli.model_options import takes_model
+from causalfair.cli.parameters import split_names
 
-Tolerance = Annotated[float, Option("--tolerance", metavar="X", help="The limit on |TCE| and MAE.")]
+Tolerance = Annotated[float, Option("--tolerance", metavar="X", help="The most MAE and |TCE|.")]
 Remedies = Annotated[
     list[str] | None,
     Option("--remedies", metavar="A,B", help="The remedies to try, such as twins,invariant. Default: all."),
@@ -27,17 +27,17 @@ Choose = Annotated[
 def mitigate(
     source: Source,
     model: Any = None,
-    allowed: shaping.Allowed = None,
-    cuts: shaping.Cuts = None,
+    allowed: options.Allowed = None,
+    cuts: options.Cuts = None,
     tolerance: Tolerance = 0.05,
     remedies: Remedies = None,
     without_attribute: WithoutAttribute = False,
     choose: Choose = None,
     seed: options.Seed = 0,
-    jobs: shaping.Jobs = None,
+    jobs: options.Jobs = None,
     out: options.Out = None,
 ) -> None:
-    """Try the remedies, and save the most accurate one that is fair enough.
+    """Find the most accurate remedy that is fair enough, and save it.
 
     Each is trained on half of the rows and audited on the others. With --model, that model is wrapped and
     not trained again.
@@ -51,12 +51,13 @@ def mitigate(
     from causalfair.mitigation.result import FILES, MODEL_FILE
     from causalfair.work import showing_progress
 
-    source.guard(*(out / name for name in FILES if out))
-    roles = shaping.audit_options(source, allowed, cuts)
+    source.guard(*(paths := [out / name for name in FILES if out]))
     with showing_progress(in_logs=True):
         found = search.mitigate(
             source.data,
-            **{name: value for name, value in roles.items() if name != "compare"},
+            **source.roles(),
+            allowed=source.columns(allowed, "--allowed"),
+            cuts=source.points(cuts, "--cuts"),
             model=model,
             tolerance=tolerance,
             remedies=split_names(remedies),
@@ -73,5 +74,5 @@ def mitigate(
         print("\nNothing was saved. Add --out DIR to keep the model and this record.")
         return
     found.save(out)
-    print(f"\nWrote {', '.join(str(out / name) for name in FILES)}.")
+    print_written(*paths)
     print(f"To audit or certify the model, add: --model {out / MODEL_FILE} --trust")

@@ -1,14 +1,14 @@
 """How every command takes a model: --model, and the options that go with it."""
 
 import functools
-import inspect
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
 
-from causalfair.cli.inputs import Command, Source, set_parameters, split_names
+from causalfair.cli.inputs import Source
+from causalfair.cli.parameters import Command, parameters_of, set_parameters, split_names, unset_options
 from causalfair.errors import ModelError
 
 if TYPE_CHECKING:
@@ -65,8 +65,7 @@ def takes_model(command: Command) -> Command:
         @takes_model
         def rank(source: Source, model: Any = None, seed: options.Seed = 0) -> None: ...
     """
-
-    own = inspect.signature(command, eval_str=True).parameters
+    own = parameters_of(command)
 
     @functools.wraps(command)
     def run(*leading: Any, **arguments: Any) -> None:
@@ -90,23 +89,13 @@ def takes_model(command: Command) -> Command:
             raise
         _discard(journal)
 
-    parameters = [parameter for name, parameter in own.items() if name not in ("model", "task")]
-    parameters += [
-        inspect.Parameter(
-            _PREFIX + name, inspect.Parameter.KEYWORD_ONLY, annotation=alias, default=_default(name)
-        )
-        for name, alias in _OPTIONS.items()
-    ]
-    set_parameters(run, parameters)
+    kept = [each for name, each in own.items() if name not in ("model", "task")]
+    set_parameters(run, [*kept, *unset_options({_PREFIX + name: alias for name, alias in _OPTIONS.items()})])
     return run
 
 
-def _default(name: str) -> bool | None:
-    return False if name == "trust" else None
-
-
 def _load(given: dict[str, Any]) -> "Model | None":
-    chosen = {name: value for name, value in given.items() if value is not _default(name)}
+    chosen = {name: value for name, value in given.items() if value is not None and value is not False}
     if "model" not in chosen:
         for name in chosen:
             flag = "model-output" if name == "output" else name.replace("_", "-")

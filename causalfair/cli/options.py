@@ -14,6 +14,7 @@ Data = Annotated[
     ),
 ]
 Seed = Annotated[int, Option("--seed", metavar="N", min=0, help="The same seed gives the same result.")]
+Jobs = Annotated[int | None, Option("--jobs", metavar="N", help="Threads to use; -1 for all cores.")]
 Out = Annotated[Path | None, Option("--out", metavar="DIR", help="The folder to write the results to.")]
 OutTable = Annotated[
     Path | None, Option("--out", metavar="FILE", help="The table to write: .csv, .tsv, .xlsx or .parquet.")
@@ -42,6 +43,34 @@ Graph = Annotated[Path | None, Option("--graph", metavar="FILE", help="A file wi
 Tier = Annotated[
     list[str] | None,
     Option("--tier", metavar="A,B", help="Columns that no later tier causes. Repeat, earliest first."),
+]
+
+# What shapes an audit.
+Allowed = Annotated[
+    list[str] | None, Option("--allowed", metavar="A,B", help="Mediators whose influence is accepted.")
+]
+Cuts = Annotated[
+    list[str] | None,
+    Option("--cuts", metavar="[COL=]X,Y", help="A numeric attribute's cut points. Default: its median."),
+]
+Compare = Annotated[
+    list[str] | None,
+    Option("--compare", metavar="[COL=]X,Y", help="Two values of a numeric attribute to compare."),
+]
+Threshold = Annotated[
+    float | None, Option("--threshold", metavar="X", help="The least score that is a favourable decision.")
+]
+Draws = Annotated[int | None, Option("--draws", metavar="N", min=1, help="Twins for each person.")]
+MaxRows = Annotated[
+    int | None,
+    Option("--max-rows", metavar="N", min=20, help="Score only a random sample of this many people."),
+]
+Scores = Annotated[
+    Path | None,
+    Option("--scores", metavar="FILE", help="In place of --model: the rows of --write-rows, scored."),
+]
+ScoreColumn = Annotated[
+    str | None, Option("--score-column", metavar="COL", help="The column of that file. Default: score.")
 ]
 
 # How to read DATA. Every command that uses `inputs.reads_data` has them all.

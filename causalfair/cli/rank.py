@@ -5,9 +5,9 @@ from typing import Annotated, Any
 from typer import Option
 
 from causalfair.cli import options
-from causalfair.cli.audit_options import Jobs, Threshold
-from causalfair.cli.inputs import Source, reads_data, split_names
+from causalfair.cli.inputs import Source, print_written, reads_data
 from causalfair.cli.model_options import takes_model
+from causalfair.cli.parameters import split_names
 
 Methods = Annotated[
     list[str] | None,
@@ -55,9 +55,9 @@ def rank(
     swap_ratio: SwapRatio = 1.0,
     distortion: Distortion = None,
     max_rows: MaxRows = None,
-    threshold: Threshold = None,
+    threshold: options.Threshold = None,
     seed: options.Seed = 0,
-    jobs: Jobs = None,
+    jobs: options.Jobs = None,
     out: options.Out = None,
 ) -> None:
     """Rank the features by their direct and total impact on a model.
@@ -82,7 +82,7 @@ def rank(
             source.table,
             source.target,
             favorable=source.favorable,
-            graph=None if (tiers or order) and _graph_is_default(source) else source.graph,
+            graph=source.stated_graph if tiers or order else source.graph,
             tiers=[source.columns(tier, "--tier") for tier in tiers] if tiers else None,
             order=source.columns(order, "--order"),
             protected=source.protected,
@@ -100,11 +100,4 @@ def rank(
     print(ranking)
     if out:
         ranking.save(out)
-        print(f"\nWrote {', '.join(map(str, paths))}.")
-
-
-def _graph_is_default(source: Source) -> bool:
-    """Whether the graph is an example set's own, which gives way to what the user states."""
-    if source.example is None:
-        return False
-    return source.graph == source.example.graph.without(set(source.example.graph.nodes) - set(source.data))
+    print_written(*paths)

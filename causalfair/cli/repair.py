@@ -4,7 +4,6 @@ from typing import Annotated
 
 from typer import Option
 
-from causalfair.cli import audit_options as shaping
 from causalfair.cli import options
 from causalfair.cli.inputs import Source, reads_data
 
@@ -23,13 +22,13 @@ def repair(
     source: Source,
     amount: Amount = 1.0,
     method: Method = "joint",
-    allowed: shaping.Allowed = None,
+    allowed: options.Allowed = None,
     keep: Keep = None,
     seed: options.Seed = 0,
-    jobs: shaping.Jobs = None,
+    jobs: options.Jobs = None,
     out: options.OutTable = None,
 ) -> None:
-    """Change the other columns until they no longer tell the protected groups apart.
+    """Change a table until its columns no longer tell groups apart.
 
     The attribute and the target stay as they are, and so do confounders and allowed mediators.
 
@@ -38,20 +37,19 @@ def repair(
       causalfair repair adult --out repaired.csv
       causalfair repair staff.xlsx --protected gender --target promoted --amount 0.5 --out repaired.xlsx
     """
-    from causalfair.data.writing import check_table_path, write_table
+    from causalfair.data.writing import write_table
     from causalfair.interventions.repair import Repair
     from causalfair.report.repair_views import repair_view
     from causalfair.work import showing_progress
 
-    if out:
-        check_table_path(out, source.files)
+    source.guard_table(out)
     kept = source.columns(keep, "--keep")
     repairer = Repair(
         source.protected,
         amount,
         method=method,
         reference=source.reference,
-        graph=None if source.example and not source.files else source.graph,  # only one from --graph
+        graph=source.stated_graph,
         confounders=source.confounders,
         allowed=source.columns(allowed, "--allowed"),
         keep=[*kept, *filter(None, [source.target])],

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from causalfair.cli.inputs import Source, split_names
+from causalfair.cli.inputs import Source
+from causalfair.cli.parameters import split_names
 from causalfair.errors import DataError, suggest
 
 if TYPE_CHECKING:
@@ -23,7 +24,9 @@ Alternatives = Annotated[
 ]
 
 
-def wanted_sections(include: list[str] | None, out: Path | None, *, callable_model: bool) -> list[str]:
+def wanted_sections(
+    include: list[str] | None, out: Path | None, model: Any, scores: Path | None
+) -> list[str]:
     """The sections that --include names. Call it before the slow work."""
     names = split_names(include) or []
     for name in names:
@@ -31,10 +34,15 @@ def wanted_sections(include: list[str] | None, out: Path | None, *, callable_mod
             raise DataError(f"The report has no section {name!r}. {suggest(name, _SECTIONS)}")
     if names and out is None:
         raise DataError("--include adds to the report. Say where to write it with --out DIR.")
-    if "ranking" in names and not callable_model:
+    if "ranking" in names and scores:
         raise DataError("A ranking has to call the model, so a file of scores will not do. Leave it out.")
-    every = [name for name in _SECTIONS if callable_model or name != "ranking"]
-    return every if "all" in names else names
+    wanted = [name for name in _SECTIONS if name != "ranking" or not scores] if "all" in names else names
+    if "ranking" in wanted and model is not None and model.meter and model.meter.budget:
+        raise DataError(
+            "The audit may spend the whole --budget, and leave none for a ranking. Leave it out of "
+            "--include, and run `causalfair rank` with a budget of its own."
+        )
+    return wanted
 
 
 def saved_alternatives(path: Path | None, out: Path | None) -> dict[str, Any]:

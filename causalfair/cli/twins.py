@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Context, Option
 
-from causalfair.cli import audit_options as shaping
 from causalfair.cli import options
 from causalfair.cli.inputs import Source, reads_data
+from causalfair.cli.parameters import refuse
 from causalfair.errors import DataError
 
 if TYPE_CHECKING:
@@ -22,12 +22,13 @@ Swap = Annotated[bool, Option("--swap", help="Make swaps: change the attribute a
 @reads_data("protected", "target", "confounders", "graph")
 def twins(
     source: Source,
+    context: Context,
     setting: Set = None,
     swap: Swap = False,
-    allowed: shaping.Allowed = None,
-    draws: shaping.Draws = None,
+    allowed: options.Allowed = None,
+    draws: options.Draws = None,
     seed: options.Seed = 0,
-    jobs: shaping.Jobs = None,
+    jobs: options.Jobs = None,
     out: options.OutTable = None,
 ) -> None:
     """Make each person's counterfactual twin, row for row.
@@ -38,16 +39,15 @@ def twins(
       causalfair twins staff.xlsx --protected gender --confounders age,site --out twins.xlsx
     """
     import causalfair as cf
-    from causalfair.data.writing import check_table_path, write_table
+    from causalfair.data.writing import write_table
     from causalfair.report.twin_views import twins_view
     from causalfair.work import showing_progress
 
-    if out:
-        check_table_path(out)
-    source.guard(out)
+    source.guard_table(out)
     data, intervention = source.data, _intervention(source, setting)
     remarks: list[str] = []
     if swap:
+        refuse(context, "a swap changes the attribute alone", "--allowed", "--draws")
         made = cf.swap(data, intervention)
     else:
         attributes = list(dict.fromkeys([*intervention, *source.protected]))

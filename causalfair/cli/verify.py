@@ -1,15 +1,15 @@
 """`causalfair verify`."""
 
 import functools
-import inspect
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Argument, Context, Exit, Option
 
-from causalfair.cli.audit_options import Jobs
-from causalfair.cli.inputs import Source, reads_data, set_parameters
+from causalfair.cli import options
+from causalfair.cli.inputs import Source, reads_data
 from causalfair.cli.model_options import takes_model
+from causalfair.cli.parameters import parameter, parameters_of, refuse, set_parameters, typed
 
 MISMATCH = 1
 
@@ -22,9 +22,6 @@ PublicKey = Annotated[
 Data = Annotated[
     str | None, Option("--data", metavar="DATA", help="The audited table, read with the audit's options.")
 ]
-Scores = Annotated[
-    Path | None, Option("--scores", metavar="FILE", help="In place of --model: the audit's file of scores.")
-]
 
 
 @takes_model
@@ -33,13 +30,13 @@ def _verify(
     certificate: CertificatePath,
     public_key: PublicKey = None,
     model: Any = None,
-    scores: Scores = None,
-    jobs: Jobs = None,
+    scores: options.Scores = None,
+    jobs: options.Jobs = None,
 ) -> None:
-    """Check a certificate's signature, and its figures against the data and the model.
+    """Check a certificate against its key, its data and its model.
 
-    With both, the figures are computed again from the SCM stored beside the certificate. The exit status
-    is 0 if nothing differs, whatever the certificate's verdict, 1 for a mismatch and 2 for bad input.
+    With the data and the model, the figures are computed again from the SCM stored beside it. The exit
+    status is 0 if nothing differs, whatever the certificate's verdict, 1 for a mismatch and 2 for bad input.
 
     \b
     Examples:
@@ -62,15 +59,20 @@ def _verify(
 _with_data = reads_data(streams=True)(_verify)
 
 
-@functools.wraps(_with_data)
-def verify(data: str | None, **given: Any) -> None:
+@functools.wraps(_with_data, assigned=["__doc__"])
+def verify(data: str | None, context: Context, **given: Any) -> None:
     if data is not None:
         _with_data(data, **given)
     else:
-        own = inspect.signature(_verify).parameters
+        own = parameters_of(_verify)
+        refuse(
+            context,
+            "it goes with --data",
+            *(flag for name, flag in typed(context).items() if name not in own),
+        )
         _verify(None, **{name: value for name, value in given.items() if name in own})
 
 
 # Other commands take DATA as their argument. Here it is an option, which may be left out.
-_data, _certificate, *_others = inspect.signature(_with_data).parameters.values()
-set_parameters(verify, [_certificate, _data.replace(annotation=Data, default=None), *_others])
+_, _certificate, *_others = parameters_of(_with_data).values()
+set_parameters(verify, [_certificate, parameter("context", Context), parameter("data", Data, None), *_others])

@@ -9,15 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causalfair.data.downloads import BUNDLE, PublishedFile
+from causalfair.data.downloads import BUNDLE, NAMES, PublishedFile
 from causalfair.data.worlds import WORLDS, World, make_world
 from causalfair.errors import DataError, suggest
 from causalfair.graph import CausalGraph
 
 __all__ = ["NAMES", "WORLDS", "Dataset", "Description", "World", "describe", "load", "make_world"]
-
-#: The sets that `load` knows.
-NAMES = tuple(sorted(path.stem for path in BUNDLE.glob("*.toml")))
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,6 +18,9 @@ _PACKAGE = Path(__file__).parents[1]
 #: A wheel holds the descriptions inside the package; a checkout holds them beside it.
 BUNDLE = _PACKAGE / "_datasets" if (_PACKAGE / "_datasets").is_dir() else _PACKAGE.parent / "datasets"
 
+#: The sets that `datasets.load` knows.
+NAMES = tuple(sorted(path.stem for path in BUNDLE.glob("*.toml")))
+
 
 @dataclass(frozen=True)
 class PublishedFile:
@@ -55,7 +58,8 @@ class PublishedFile:
         try:
             content = gzip.decompress(packed.read_bytes()) if packed.is_file() else plain.read_bytes()
         except (OSError, EOFError, zlib.error) as error:
-            raise DataError(f"Cannot read {plain}: {getattr(error, 'strerror', error)}. {cure}") from error
+            reason = getattr(error, "strerror", None) or error
+            raise DataError(f"Cannot read {plain}: {reason}. {cure}") from error
         if not self._is_intact(content):
             raise DataError(f"{plain} is not the published file: its checksum differs. {cure}")
         return content

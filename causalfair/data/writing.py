@@ -11,7 +11,7 @@ from causalfair.data.columns import plain
 from causalfair.data.grids import FORMULA
 from causalfair.data.inference import as_frame
 from causalfair.errors import DataError, import_extra, listed
-from causalfair.files import PathLike, replacing
+from causalfair.files import PathLike, protect_inputs, replacing
 
 _EXCEL_ROWS = 1_048_575  # below the header
 _EXCEL_CHARACTERS = 32_767
@@ -54,14 +54,6 @@ def check_table_path(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> 
         raise DataError(f"Cannot tell how to write {path}. End its name in one of {listed(_WRITERS)}.")
     if _suffix(Path(path)) == ".parquet":
         import_extra("pyarrow", "parquet")
-
-
-def protect_inputs(outputs: Iterable[PathLike], inputs: Iterable[PathLike | None]) -> None:
-    """Raise if an output is one of the inputs, under any name or link."""
-    existing = [source for source in inputs if source is not None and Path(source).exists()]
-    for output in map(Path, outputs):
-        if output.resolve().exists() and any(output.resolve().samefile(source) for source in existing):
-            raise DataError(f"{output} is an input, and would be overwritten. Choose another place.")
 
 
 def _suffix(path: Path) -> str:

@@ -23,7 +23,7 @@ _OPENINGS = {
 def data_certificate_view(certificate: DataCertificate) -> View:
     findings = certificate.findings
     parts: list[str | pd.DataFrame] = [
-        _OPENINGS[certificate.verdict].format(ratio=certificate.least_ratio),
+        _OPENINGS[certificate.verdict].format(ratio=certificate.impact_ratio),
         pd.DataFrame(map(_row, findings)),
         *(f"{_name(finding)}: {finding.reason}" for finding in findings),
         "The balanced error is that of the best classifier at guessing the group on held-out rows; 0.5 is "

@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -62,3 +65,11 @@ def test_swaps_flip_two_groups_and_never_replace_the_input(cli, table, tmp_path)
     pd.testing.assert_series_equal(people["x1"], swaps["x1"])
     assert cli("twins", table, "--protected", "attribute", "--out", table)[0] == 2
     assert pd.read_csv(table).equals(people)
+
+
+def test_a_narrow_terminal_encoding_costs_no_file(table, tmp_path):
+    command = ["twins", table, "--protected", "attribute", "--swap", "--out", tmp_path / "s.csv"]
+    narrow = {**os.environ, "PYTHONIOENCODING": "cp1252"}
+    done = subprocess.run([sys.executable, "-m", "causalfair", *command], env=narrow, capture_output=True)
+    assert done.returncode == 0 and rb"\u2192" in done.stdout
+    assert len(pd.read_csv(tmp_path / "s.csv")) == 500

@@ -69,3 +69,43 @@ def test_bad_options_are_refused_before_the_audit(cli, options, message, monkeyp
     monkeypatch.delattr("causalfair.auditing.audit")
     status, _, error = cli("certify", "people.csv", *ROLES, *options)
     assert status == 2 and message in error
+
+
+def test_a_certificate_replaces_neither_its_audit_nor_another_kind_of_file(cli, folder):
+    cf.audit(WORLD.score, WORLD.data, "attribute", graph=WORLD.graph).save("audit")
+    for kept in (folder / "audit/audit.json", folder / "people.csv"):
+        before = kept.read_bytes()
+        assert cli("certify", "audit", "--out", kept)[0] == 2
+        assert kept.read_bytes() == before
+
+
+@pytest.mark.parametrize("command", ["audit", "certify"])
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (
+            ["--model", "math:exp", "--budget", 900, "--include", "ranking", "--out", "out"],
+            "the whole --budget",
+        ),
+        (["--model", "math:exp", "--scores", "rows.csv"], "only one of --model and --scores"),
+        (["--score-column", "p"], "--score-column has no effect"),
+        (["--task", "regression"], "--task has no effect"),
+        (["--out", "people.csv/out"], "inside the input"),
+    ],
+)
+def test_audit_and_certify_refuse_alike(cli, command, options, message):
+    status, _, error = cli(command, "people.csv", *ROLES, *options)
+    assert status == 2 and message in error
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["verify", "out", "--drop", "x1"],
+        ["twins", "people.csv", *ROLES, "--swap", "--draws", 3],
+        ["audit", "people.csv", *ROLES, "--write-rows", "rows.csv", "--people", "changes.csv"],
+    ],
+)
+def test_an_idle_option_is_refused(cli, arguments):
+    status, _, error = cli(*arguments)
+    assert status == 2 and f"{arguments[-2]} has no effect" in error
