@@ -23,10 +23,10 @@ from causalfair.evaluation.group_rates import GroupRates, count_groups, with_int
 from causalfair.evaluation.performance import backwards_auc
 from causalfair.files import PathLike, to_json, write_texts
 from causalfair.graph import CausalGraph, GraphLike, as_graph
-from causalfair.graph.names import Names
 from causalfair.models import Outcome, resolve_outcome
 from causalfair.models.favorable import may_name_harm
 from causalfair.models.outcome import class_labels
+from causalfair.names import Names
 from causalfair.shown import Shown
 from causalfair.work import showing_progress, tracked
 

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from causalfair.data.columns import match_value, plain
-from causalfair.data.inference import as_names, require_columns
+from causalfair.data.inference import require_columns
 from causalfair.errors import DataError, listed
-from causalfair.graph.names import Names
+from causalfair.names import Names, as_names
 from causalfair.scm.noise import as_seed
 
 Points = float | Sequence[float] | Mapping[str, float | Sequence[float]]

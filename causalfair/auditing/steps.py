@@ -18,17 +18,17 @@ from causalfair.auditing.scoring import score_plan
 from causalfair.auditing.settings import Points, Settings
 from causalfair.auditing.study import set_up
 from causalfair.auditing.summary import Origin, summarise
-from causalfair.data.inference import as_frame, as_names
+from causalfair.data.frames import as_frame
 from causalfair.data.reading import Table, read_table
 from causalfair.data.sources import Rows, as_rows
 from causalfair.files import PathLike
 from causalfair.graph import GraphLike
-from causalfair.graph.names import Names
 from causalfair.models import Outcome, Scorer, as_scorer, resolve_outcome
 from causalfair.models.base import Task
 from causalfair.models.held_out import train_on_half
 from causalfair.models.offline import ScoreFile, write_rows_to_score
 from causalfair.models.outcome import task_of_answers
+from causalfair.names import Names, as_names
 from causalfair.work import native_threads, showing_progress, thread_count
 
 

@@ -12,13 +12,14 @@ from causalfair.auditing.fitted import Fitted
 from causalfair.auditing.overview import overview
 from causalfair.auditing.settings import Settings, references_among
 from causalfair.data.columns import Column, Encoded, encode
-from causalfair.data.inference import as_names, require_columns
+from causalfair.data.inference import require_columns
 from causalfair.data.limits import MOST_GROUPS, check_groups
 from causalfair.data.sources import Rows, as_rows
 from causalfair.discovery import discover
 from causalfair.errors import DataError, GraphError, listed, suggest
 from causalfair.graph import CausalGraph, GraphLike, as_graph
 from causalfair.interventions.groups import Grouping, split_attribute
+from causalfair.names import as_names
 from causalfair.scm import SCM
 from causalfair.scm.model import require_settable
 from causalfair.work import tracked

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from causalfair.data.columns import take
-from causalfair.data.inference import as_frame
+from causalfair.data.frames import as_frame
 from causalfair.errors import DataError, listed
 from causalfair.evaluation.adversaries import held_out_guesses
 from causalfair.evaluation.categories import Categories, Cuts, protected_categories

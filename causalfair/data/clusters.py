@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causalfair.data.inference import as_frame
+from causalfair.data.frames import as_frame
 from causalfair.data.sources import Part, Result, Rows, Store, as_rows, frames_of, with_dtype
 from causalfair.errors import DataError, MissingExtraError, import_extra
 from causalfair.work import native_threads, tracked

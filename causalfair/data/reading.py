@@ -13,18 +13,18 @@ import pandas as pd
 from causalfair.data import limits
 from causalfair.data.bulk import Cells
 from causalfair.data.cells import TextColumn
+from causalfair.data.frames import as_frame
 from causalfair.data.grids import Grid, read_grid
-from causalfair.data.inference import as_frame, as_names, require_columns
+from causalfair.data.inference import require_columns
 from causalfair.data.layout import Layout, find_layout
 from causalfair.data.numerals import plain_decimals, whole_if_possible
 from causalfair.data.sources import Rows, as_rows
 from causalfair.data.tidying import Tidying
 from causalfair.errors import DataError, listed
 from causalfair.files import PathLike
+from causalfair.names import Names, as_names
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
-
-Names = str | Iterable[str] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +91,7 @@ class Table:
             "notes": self.notes,
         }
 
-    def edited(self, drop: Names = None, types: Mapping[str, str] | None = None) -> "Table":
+    def edited(self, drop: Names | None = None, types: Mapping[str, str] | None = None) -> "Table":
         """The table without the columns `drop`, and with these `types` stated."""
         gone = [self.column(name, "to drop") for name in as_names(drop)]
         stated = {self.column(name, "given a type"): kind for name, kind in (types or {}).items()}
@@ -105,17 +105,17 @@ class Table:
 def read_table(
     path: PathLike,
     *,
-    expect: Names = None,
+    expect: Names | None = None,
     names: Sequence[str] | None = None,
     header_line: int | None = None,
     separator: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
-    missing: Names = None,
-    verbatim: Names = None,
+    missing: Names | None = None,
+    verbatim: Names | None = None,
     types: Mapping[str, str] | None = None,
-    drop: Names = None,
+    drop: Names | None = None,
     counts: str | None = None,
     skip_ragged: bool = False,
     stream: bool = False,

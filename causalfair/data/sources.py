@@ -11,7 +11,8 @@ import pandas as pd
 
 from causalfair.data import limits
 from causalfair.data.columns import Column
-from causalfair.data.inference import as_frame, infer_column, is_dask_frame, require_columns
+from causalfair.data.frames import as_frame, is_dask_frame
+from causalfair.data.inference import infer_column, require_columns
 from causalfair.work import in_threads, thread_count, tracked
 
 Result = TypeVar("Result")

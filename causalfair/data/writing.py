@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from causalfair.data.columns import plain
+from causalfair.data.frames import as_frame
 from causalfair.data.grids import FORMULA
-from causalfair.data.inference import as_frame
 from causalfair.errors import DataError, import_extra, listed
 from causalfair.files import PathLike, protect_inputs, replacing
 

@@ -10,15 +10,16 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from causalfair.data.inference import as_frame, infer_columns, require_columns
+from causalfair.data.frames import as_frame
+from causalfair.data.inference import infer_columns, require_columns
 from causalfair.discovery.defaults import default_confounders
 from causalfair.discovery.features import sample_rows
 from causalfair.discovery.identification import Identification, identify, require_dowhy
 from causalfair.discovery.independence import IndependenceTest
 from causalfair.errors import DataError
 from causalfair.graph import CausalGraph, Edge, GraphLike, as_graph
-from causalfair.graph.names import Names
 from causalfair.graph.questions import given_roles
+from causalfair.names import Names
 from causalfair.shown import Shown
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from causalfair.data.columns import Column, Encoded, encode, take
-from causalfair.data.inference import as_frame
+from causalfair.data.frames import as_frame
 from causalfair.data.sources import Rows
 
 MOST_LEVELS = 16

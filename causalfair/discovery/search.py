@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from causalfair.data.columns import Column
-from causalfair.data.inference import as_names, require_columns
+from causalfair.data.inference import require_columns
 from causalfair.data.sources import as_rows
 from causalfair.discovery.features import make_basis, sample_rows
 from causalfair.discovery.knowledge import Constraints, Knowledge, constrain
@@ -18,7 +18,8 @@ from causalfair.discovery.redundancy import find_derived
 from causalfair.discovery.score import CovarianceScore, Layout
 from causalfair.errors import DataError, GraphError, suggest
 from causalfair.graph import CausalGraph, Edge, Evidence
-from causalfair.graph.names import as_pairs
+from causalfair.graph.edges import as_pairs
+from causalfair.names import as_names
 from causalfair.work import native_threads, showing_progress
 
 METHODS = ("order", "pc", "ges", "hill-climb")

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from causalfair.data.columns import match_value
-from causalfair.data.inference import as_names, infer_column, require_columns
+from causalfair.data.inference import infer_column, require_columns
 from causalfair.errors import DataError, listed, suggest
 from causalfair.interventions.groups import split_attribute
+from causalfair.names import as_names
 
 Cuts = Mapping[str, Sequence[float] | float] | Sequence[float] | float
 

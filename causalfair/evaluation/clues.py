@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from causalfair.data.columns import Column, Encoded
-from causalfair.data.inference import as_names, infer_columns, require_columns
+from causalfair.data.inference import infer_columns, require_columns
 from causalfair.errors import DataError
+from causalfair.names import as_names
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from causalfair.data.columns import Column, encode, take
-from causalfair.data.inference import as_frame, as_names, infer_columns, require_columns
+from causalfair.data.frames import as_frame
+from causalfair.data.inference import infer_columns, require_columns
 from causalfair.errors import DataError, listed
 from causalfair.evaluation.categories import Categories, Cuts, per_row, protected_categories
 from causalfair.evaluation.gap_parts import Gap
@@ -18,6 +19,7 @@ from causalfair.evaluation.intervals import CONFIDENCE, Interval, upper_level
 from causalfair.evaluation.overlap import Overlap
 from causalfair.graph import as_graph
 from causalfair.models.outcome import resolve_outcome
+from causalfair.names import as_names
 from causalfair.shown import Shown
 
 if TYPE_CHECKING:

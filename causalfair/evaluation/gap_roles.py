@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import pandas as pd
 
 from causalfair.data.columns import Column
-from causalfair.data.inference import as_names, require_columns
+from causalfair.data.inference import require_columns
 from causalfair.data.leaks import leaking_columns
 from causalfair.discovery.defaults import default_confounders
 from causalfair.errors import DataError, listed
 from causalfair.graph import CausalGraph
+from causalfair.names import as_names
 
 _ASSUMED = (
     "No confounders were named, so they were chosen by their names. Data cannot tell a confounder from a "

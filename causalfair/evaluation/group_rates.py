@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from causalfair.data.columns import Column, plain
-from causalfair.data.inference import as_frame
+from causalfair.data.frames import as_frame
 from causalfair.errors import DataError, suggest
 from causalfair.evaluation.categories import Categories, Cuts, per_row, protected_categories
 from causalfair.evaluation.decisions import decide, read_decisions

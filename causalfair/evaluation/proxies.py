@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from causalfair.data.inference import as_frame
+from causalfair.data.frames import as_frame
 from causalfair.errors import DataError
 from causalfair.evaluation.categories import Categories, Cuts, protected_categories
 from causalfair.evaluation.cell_tables import Cells, telling_pairs

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import networkx as nx
 
-from causalfair.errors import GraphError, suggest
+from causalfair.errors import GraphError, listed, suggest
 from causalfair.files import PathLike, write_texts
 from causalfair.graph import confounding, editing, formats, questions
+from causalfair.graph.edges import Edge, as_pairs
 from causalfair.graph.evidence import Evidence
-from causalfair.graph.names import Edge, Names, as_pairs, names_of
+from causalfair.names import Names, as_names
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -52,10 +53,14 @@ class CausalGraph:
         evidence: Evidence | None = None,
         alternatives: Iterable["CausalGraph"] = (),
     ) -> None:
-        edges, hidden = as_pairs(edges, "edge"), as_pairs(hidden, "hidden pair")
+        edges, hidden, nodes = as_pairs(edges, "edge"), as_pairs(hidden, "hidden pair"), as_names(nodes)
         if lonely := [a for a, b in hidden if a == b]:
             raise GraphError(f"A hidden common cause joins two columns, not {lonely[0]!r} with itself.")
-        names = {*names_of(nodes), *(name for pair in edges + hidden for name in pair)}
+        if wrong := [name for name in nodes if not isinstance(name, str)]:
+            raise GraphError(
+                f"A graph's nodes are column names, so they must be text, unlike {listed(wrong)}."
+            )
+        names = {*map(str, nodes), *(name for pair in edges + hidden for name in pair)}
         order = _causal_order(names, edges)
         if evidence is not None:
             order = _checked_order(evidence.order, names, edges)
@@ -104,9 +109,9 @@ class CausalGraph:
         """The confounders that were chosen by their names, or None if the user stated them or the graph."""
         return self._evidence.confounders if self._evidence and self._evidence.assumed else None
 
-    def require(self, nodes: Names) -> list[str]:
+    def require(self, nodes: Names | None) -> list[str]:
         """The names as a list, or an error for the first that is not in the graph."""
-        names = names_of(nodes)
+        names = as_names(nodes)
         for name in names:
             if name not in self._place:
                 raise GraphError(f"The graph has no column {name!r}. {suggest(name, self.order)}")
@@ -142,7 +147,7 @@ class CausalGraph:
 
     def without(self, nodes: Names) -> "CausalGraph":
         """The graph without these columns and their edges. Names that it does not hold are ignored."""
-        gone = set(names_of(nodes))
+        gone = set(as_names(nodes))
         return CausalGraph(
             [edge for edge in self.edges if gone.isdisjoint(edge)],
             nodes=[name for name in self.order if name not in gone],
@@ -198,7 +203,7 @@ class CausalGraph:
     def hidden_confounding(self, attribute: str, inputs: Names) -> confounding.HiddenConfounding:
         """The hidden pairs that spoil the total effect on a score of these inputs, or its twins."""
         self.require(attribute)
-        return confounding.hidden_confounding(self, attribute, [n for n in names_of(inputs) if n in self])
+        return confounding.hidden_confounding(self, attribute, [n for n in as_names(inputs) if n in self])
 
     def remarks(self) -> list[str]:
         """What discovery assumed, and the columns that it set aside or found to repeat others."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import networkx as nx
 
-from causalfair.graph.names import Edge
+from causalfair.graph.edges import Edge
 from causalfair.graph.questions import ancestry, possible_dag
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from causalfair.errors import GraphError, listed
-from causalfair.graph.names import Edge, as_pairs
+from causalfair.graph.edges import Edge, as_pairs
 from causalfair.graph.questions import ancestry
 
 if TYPE_CHECKING:

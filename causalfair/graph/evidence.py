@@ -6,7 +6,7 @@ from types import MappingProxyType
 from typing import Any
 
 from causalfair.errors import listed
-from causalfair.graph.names import Edge
+from causalfair.graph.edges import Edge
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 from causalfair.errors import GraphError, suggest
 from causalfair.files import to_json
 from causalfair.graph.confounding import projected
-from causalfair.graph.names import Edge
+from causalfair.graph.edges import Edge
 
 if TYPE_CHECKING:
     from causalfair.graph.causal_graph import CausalGraph

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import networkx as nx
 
-from causalfair.graph.names import Edge, Names
+from causalfair.graph.edges import Edge
+from causalfair.names import Names
 
 if TYPE_CHECKING:
     from causalfair.graph.causal_graph import CausalGraph
@@ -19,8 +20,8 @@ def given_roles(
     if known is not None:
         protected = known.protected if protected is None else protected
         target = target or known.target
-    graph.require([] if target is None else [target])
-    return graph.require(protected or ()), target
+    graph.require(target)
+    return graph.require(protected), target
 
 
 def possible_dag(graph: "CausalGraph") -> nx.DiGraph:

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from causalfair.data.columns import Column, Encoded, encode
-from causalfair.data.inference import as_frame, as_names, infer_columns, require_columns
+from causalfair.data.frames import as_frame
+from causalfair.data.inference import infer_columns, require_columns
 from causalfair.interventions.column_repair import ColumnRepair, Moves, require_share
+from causalfair.names import as_names
 from causalfair.scm.model import decode, require_settable
 from causalfair.scm.noise import Noise, as_seed
 

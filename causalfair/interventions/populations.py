@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from causalfair.data.columns import Column, Encoded, encode, take
-from causalfair.data.inference import as_names, infer_columns, require_columns
+from causalfair.data.inference import infer_columns, require_columns
 from causalfair.discovery import default_confounders, discover
 from causalfair.errors import DataError, GraphError, listed
 from causalfair.graph import CausalGraph, GraphLike, as_graph
-from causalfair.graph.names import Names
+from causalfair.names import Names, as_names
 from causalfair.scm.equations import Equations
 from causalfair.scm.fitting import fit_equations, fitting_order
 from causalfair.scm.model import decode, require_settable

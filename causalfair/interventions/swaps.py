@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 
 from causalfair.data.columns import Column, plain
-from causalfair.data.inference import as_frame, infer_column, require_columns
+from causalfair.data.frames import as_frame
+from causalfair.data.inference import infer_column, require_columns
 from causalfair.scm.model import decode, encode_setting
 
 

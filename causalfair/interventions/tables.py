@@ -10,7 +10,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from causalfair.data.inference import as_frame, require_columns
+from causalfair.data.frames import as_frame
+from causalfair.data.inference import require_columns
 from causalfair.errors import DataError
 from causalfair.models.inputs import cast_without_loss
 from causalfair.scm.storage import pack, unpack

@@ -11,10 +11,10 @@ from causalfair.auditing import AuditResult
 from causalfair.auditing.settings import Points
 from causalfair.certificate.findings import CERTIFIED
 from causalfair.certificate.policy import TOLERANCE, Policy
-from causalfair.data.inference import as_frame, as_names, infer_columns, require_columns
+from causalfair.data.frames import as_frame
+from causalfair.data.inference import infer_columns, require_columns
 from causalfair.errors import DataError, listed, suggest
 from causalfair.graph import GraphLike, as_graph
-from causalfair.graph.names import Names
 from causalfair.mitigation.estimators import FairClassifier, FairRegressor
 from causalfair.mitigation.judging import Judge
 from causalfair.mitigation.pareto import on_front
@@ -22,6 +22,7 @@ from causalfair.mitigation.remedies import NO_REMEDY, REMEDIES
 from causalfair.mitigation.result import Mitigation, seems_within
 from causalfair.mitigation.training import Training
 from causalfair.models import Outcome, as_scorer, resolve_outcome
+from causalfair.names import Names, as_names
 from causalfair.scm.noise import as_seed
 from causalfair.work import showing_progress, tracked
 

@@ -7,7 +7,6 @@ from copy import copy
 from pathlib import Path
 from typing import Any
 
-from causalfair.data.inference import as_names
 from causalfair.errors import ModelError
 from causalfair.files import PathLike
 from causalfair.models.adapters import adapt
@@ -15,6 +14,7 @@ from causalfair.models.base import Model, Task, blaming_the_model
 from causalfair.models.meter import Meter
 from causalfair.models.outcome import checked_task
 from causalfair.models.saved import FORMS, import_model, read_model
+from causalfair.names import as_names
 
 _CONNECTION = ("key_variable", "timeout", "retries")
 _IMPORT = re.compile(r"(.+\.py|[\w.]+):([\w.]+)")

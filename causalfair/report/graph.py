@@ -18,8 +18,8 @@ from matplotlib.textpath import text_to_path
 
 from causalfair.files import PathLike
 from causalfair.graph import CausalGraph, Edge
-from causalfair.graph.names import Names
 from causalfair.graph.questions import given_roles, unfair_edges
+from causalfair.names import Names
 from causalfair.report import style
 from causalfair.report.graph_layout import Layout, Point, lay_out
 

@@ -3,9 +3,9 @@
 import pandas as pd
 
 from causalfair.data.columns import differs
-from causalfair.data.inference import as_names
 from causalfair.errors import listed
 from causalfair.interventions.repair import Repair
+from causalfair.names import as_names
 from causalfair.report.views import View
 
 

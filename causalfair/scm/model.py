@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from causalfair.data.columns import Column, Encoded, encode, take
-from causalfair.data.inference import as_frame, as_names, infer_columns, require_columns
+from causalfair.data.frames import as_frame
+from causalfair.data.inference import infer_columns, require_columns
 from causalfair.errors import DataError, GraphError, listed, suggest
 from causalfair.files import PathLike, read_json, to_json, write_texts
 from causalfair.graph import CausalGraph, GraphLike, as_graph
+from causalfair.names import as_names
 from causalfair.scm.equations import Equations
 from causalfair.scm.fitting import fit_equations, fitting_order
 from causalfair.scm.mechanisms import Mechanism

@@ -3,7 +3,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from causalfair.data.inference import as_frame, infer_column, infer_columns
+from causalfair.data.frames import as_frame
+from causalfair.data.inference import infer_column, infer_columns
 from causalfair.errors import DataError
 
 RNG = np.random.default_rng(0)

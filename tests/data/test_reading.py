@@ -8,7 +8,7 @@ import pytest
 
 import causalfair as cf
 from causalfair.data import limits
-from causalfair.data.inference import as_frame
+from causalfair.data.frames import as_frame
 from causalfair.errors import DataError
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -2,6 +2,7 @@ import copy
 import pickle
 
 import networkx as nx
+import numpy as np
 import pytest
 
 from causalfair.errors import GraphError
@@ -147,3 +148,13 @@ def test_conversions_keep_hidden_causes():
 def test_a_printed_graph_lists_its_edges():
     printed = str(CausalGraph([("sex", "hours")], hidden=[("hours", "pay")]))
     assert "sex -> hours" in printed and "hours <-> pay" in printed
+
+
+def test_records_are_not_taken_for_pairs():
+    with pytest.raises(GraphError, match="not a valid edge"):
+        CausalGraph([{"from": "sex", "to": "pay"}])
+
+
+def test_attributes_may_come_as_an_array():
+    graph = CausalGraph([("sex", "pay"), ("race", "pay")])
+    assert graph.roles(np.array(["sex", "race"])) == graph.roles(["sex", "race"])

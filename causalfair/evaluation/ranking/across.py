@@ -9,7 +9,7 @@ from causalfair.errors import DataError
 from causalfair.evaluation.ranking.causes import find_graph
 from causalfair.evaluation.ranking.study import Sample, Study
 from causalfair.graph import CausalGraph
-from causalfair.graph.names import Names
+from causalfair.names import Names
 from causalfair.scm.model import require_settable
 
 _TRIAL_ROWS = 1000

@@ -5,11 +5,10 @@ from collections.abc import Collection
 
 import numpy as np
 
-from causalfair.data.inference import as_names
 from causalfair.errors import DataError, suggest
 from causalfair.evaluation.ranking import shapley
 from causalfair.evaluation.ranking.study import Change, Sample, Study
-from causalfair.graph.names import Names
+from causalfair.names import Names, as_names
 from causalfair.scm.noise import Noise
 
 LOCAL_METHODS = ("shap", "lime")

@@ -15,7 +15,7 @@ from causalfair.evaluation.ranking.causes import fit_scm, twins_of
 from causalfair.evaluation.ranking.result import FORMAT, as_plain
 from causalfair.evaluation.ranking.study import Sample, Study
 from causalfair.graph import GraphLike
-from causalfair.graph.names import Names
+from causalfair.names import Names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,14 +7,14 @@ from itertools import permutations
 import numpy as np
 
 from causalfair.data.columns import Encoded, take
-from causalfair.data.inference import as_names, require_columns
+from causalfair.data.inference import require_columns
 from causalfair.discovery import discover
 from causalfair.discovery.defaults import birth_trait
 from causalfair.errors import GraphError, listed
 from causalfair.evaluation.ranking.rivals import fit_rivals
 from causalfair.evaluation.ranking.study import FITTING_ROWS, Change, Sample, Study, only_changed
 from causalfair.graph import CausalGraph, GraphLike, as_graph
-from causalfair.graph.names import Names
+from causalfair.names import Names, as_names
 from causalfair.scm.equations import Equations
 from causalfair.scm.fitting import fit_equations
 from causalfair.scm.noise import Noise

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from causalfair.data.columns import differs, plain
-from causalfair.data.inference import as_frame, require_columns
+from causalfair.data.frames import as_frame
+from causalfair.data.inference import require_columns
 from causalfair.errors import DataError
 from causalfair.evaluation.intervals import CONFIDENCE, Interval, upper_level
 from causalfair.evaluation.ranking.across import graph_for, other_values
@@ -19,8 +20,8 @@ from causalfair.evaluation.ranking.impacts import Setup, score_interventions, wi
 from causalfair.evaluation.ranking.result import FORMAT, as_plain
 from causalfair.evaluation.ranking.study import Change, Sample, Study
 from causalfair.graph import GraphLike
-from causalfair.graph.names import Names
 from causalfair.models.inputs import cast_without_loss
+from causalfair.names import Names
 from causalfair.scm.model import decode
 from causalfair.shown import Shown
 

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from causalfair.data.columns import Encoded
-from causalfair.data.inference import as_names
 from causalfair.errors import DataError, suggest
 from causalfair.evaluation.ranking import internals, removal, shapley
 from causalfair.evaluation.ranking.causes import Causes, twins_of
@@ -17,6 +16,7 @@ from causalfair.evaluation.ranking.estimates import Estimate
 from causalfair.evaluation.ranking.impacts import Setup
 from causalfair.evaluation.ranking.retraining import retrain
 from causalfair.evaluation.ranking.study import Study
+from causalfair.names import as_names
 
 METHODS = ("obscuring", "permutation", "coefficients", "trees", "shap", "retrain")
 _SHAP_PEOPLE = 200

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causalfair.data.inference import as_names, require_columns
+from causalfair.data.inference import require_columns
 from causalfair.errors import DataError, ModelError, listed
 from causalfair.evaluation.intervals import CONFIDENCE, upper_level
 from causalfair.evaluation.ranking import double_swaps
@@ -19,7 +19,7 @@ from causalfair.evaluation.ranking.rivals import rival_graphs
 from causalfair.evaluation.ranking.stability import ranks, stability
 from causalfair.evaluation.ranking.study import Sample, Study
 from causalfair.graph import CausalGraph, GraphLike
-from causalfair.graph.names import Names
+from causalfair.names import Names, as_names
 from causalfair.work import announce, showing_progress
 
 _PEOPLE, _COSTLY_PEOPLE, _LEAST_PEOPLE = 2000, 100, 10

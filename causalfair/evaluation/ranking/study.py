@@ -10,7 +10,8 @@ import pandas as pd
 from pandas.util import hash_array
 
 from causalfair.data.columns import Column, Encoded, differs, take
-from causalfair.data.inference import as_frame, infer_columns
+from causalfair.data.frames import as_frame
+from causalfair.data.inference import infer_columns
 from causalfair.data.reading import Table
 from causalfair.errors import DataError, ModelError
 from causalfair.evaluation.performance import backwards_auc

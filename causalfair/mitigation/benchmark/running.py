@@ -13,7 +13,6 @@ import joblib
 import numpy as np
 
 from causalfair import __version__
-from causalfair.data.inference import as_names
 from causalfair.errors import DataError, MissingExtraError, suggest
 from causalfair.evaluation.intervals import finite
 from causalfair.evaluation.performance import auc
@@ -22,6 +21,7 @@ from causalfair.mitigation.benchmark.entrants import ENTRANTS, ORACLE, Entrant, 
 from causalfair.mitigation.benchmark.result import FORMAT, Benchmark
 from causalfair.mitigation.benchmark.tasks import FOLDS, NAMES, REAL, Task, make_task, real_rows
 from causalfair.models.base import blaming_the_model
+from causalfair.names import as_names
 from causalfair.scm.noise import as_seed
 from causalfair.work import in_threads, showing_progress
 
