@@ -86,7 +86,8 @@ def audit(
     intersections
         Whether several attributes are also audited together.
     threshold
-        The least score that is a favourable decision. Default: 0.5, or for a regressor above the median.
+        The least score that is a favourable decision. Default: the model's own, or else 0.5, or
+        for a regressor above the median.
     types
         Column types to override, such as ``{"zip": "nominal"}``.
     draws

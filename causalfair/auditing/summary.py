@@ -50,7 +50,8 @@ def summarise(
     plan: Plan, scored: Scored, scorer: Scorer, outcome: Outcome, origin: Origin, n_jobs: int | None
 ) -> AuditResult:
     study = plan.study
-    scale, rule = _scale(scored.real, outcome, study.settings.threshold)
+    stated = study.settings.threshold
+    scale, rule = _scale(scored.real, outcome, scorer.threshold if stated is None else stated)
     # The few people of a frugal plan would make real values look impossible.
     widest = plan.sample if len(plan.sample.positions) >= len(study.fitted.positions) else study.fitted
     support = Support.of(widest.rows, plan.sample.columns)

@@ -13,6 +13,7 @@ from causalfair.models.boosters import LightGBM, XGBoost
 
 _METHODS = ("predict_proba", "predict", "decision_function")
 _LIBRARIES = ("sklearn", "lightgbm", "xgboost", "causalfair")
+_CUTTING = ("FixedThresholdClassifier", "TunedThresholdClassifierCV")
 
 
 def adapt(model: Any) -> Model:
@@ -67,6 +68,11 @@ class Estimator(Model):
         self.description = last if steps[-1] is estimator else f"{type(estimator).__name__} with {last}"
         self.method = method or next(name for name in _METHODS if hasattr(estimator, name))
         self.classes = _classes(estimator)
+        if self.method == "predict_proba" and type(steps[-1]).__name__ in _CUTTING:
+            if steps[-1].response_method == "decision_function":  # its cut-off is not a probability
+                self.method = "predict"
+            else:
+                self.cut_off = _cut_off(steps[-1])
         self.task = _task(estimator, self.classes)
         self.gives_labels = self.classes is not None and self.method != "predict_proba"
         self.features = _features(estimator, steps[0])
@@ -149,6 +155,15 @@ def _classes(estimator: Any) -> tuple[Any, ...] | None:
     return None if classes is None else tuple(map(plain, classes))
 
 
+def _cut_off(classifier: Any) -> tuple[Any, float]:
+    """The class that one of `_CUTTING` chooses from a probability up, and that probability."""
+    if hasattr(classifier, "best_threshold_"):
+        chosen, least = classifier._curve_scorer._get_pos_label(), classifier.best_threshold_
+    else:
+        chosen, least = classifier.pos_label, 0.5 if classifier.threshold == "auto" else classifier.threshold
+    return plain(classifier.classes_[1] if chosen is None else chosen), float(least)
+
+
 def _task(estimator: Any, classes: tuple[Any, ...] | None) -> Task | None:
     from sklearn.base import BaseEstimator, is_regressor
 
@@ -189,6 +204,8 @@ def _categories(estimator: Any, names: list[str]) -> Categories:
     from sklearn.compose import ColumnTransformer
     from sklearn.impute import SimpleImputer
 
+    if (inner := _wrapped_by(steps_of(estimator)[0])) is not None:
+        return _categories(inner, names)
     first = next((step for step in steps_of(estimator) if not isinstance(step, SimpleImputer)), None)
     if isinstance(first, ColumnTransformer) and first is steps_of(estimator)[0]:
         branches = _branches(first, list(getattr(first, "feature_names_in_", names)))
@@ -199,3 +216,10 @@ def _categories(estimator: Any, names: list[str]) -> Categories:
     mark = getattr(steps_of(estimator)[0], "missing_values", None)  # an imputer may look for "?"
     marks = (mark,) if isinstance(mark, str) else ()
     return {name: (*known, *marks) for name, known in zip(names, levels, strict=True)}
+
+
+def _wrapped_by(step: Any) -> Any:
+    """The fitted estimator that a calibration or a threshold hands its columns to, unchanged."""
+    if hasattr(step, "calibrated_classifiers_"):
+        return step.calibrated_classifiers_[0].estimator
+    return getattr(step, "estimator_", step.estimator) if type(step).__name__ in _CUTTING else None

@@ -32,6 +32,8 @@ class Model(ABC):
     classes: tuple[Any, ...] | None = None
     #: Whether it answers with decisions rather than numbers.
     gives_labels: bool = False
+    #: The class that it chooses from some probability up, and that probability, if it has such a rule.
+    cut_off: tuple[Any, float] | None = None
     #: Whether a lone probability is by agreement the favourable outcome's, rather than some class's.
     scores_favorable: bool = False
     #: Whether it may be tried on rows of our choosing, at no cost.
@@ -73,6 +75,8 @@ class Scorer(ABC):
     task : {"classification", "regression"}
     labels_only : bool
         Whether every score is 0 or 1.
+    threshold : float or None
+        The least score that the model itself takes for a favourable decision, if it says.
     description : str
         A few words for the report.
     model : object
@@ -96,6 +100,7 @@ class Scorer(ABC):
     features: tuple[str, ...] | None = None
     model: Any = None
     labels_only: bool = False
+    threshold: float | None = None
     costly: bool = False
     portable: bool = False
     may_abstain: bool = False

@@ -9,7 +9,7 @@ from pandas.api.types import infer_dtype, is_numeric_dtype
 
 from causalfair.data.reading import read_table
 from causalfair.data.writing import write_table
-from causalfair.errors import ModelError, listed, suggest
+from causalfair.errors import DataError, ModelError, listed, suggest
 from causalfair.files import PathLike
 from causalfair.models.base import Categories, Model, Scorer
 from causalfair.models.identity import row_ids
@@ -80,7 +80,12 @@ class ScoreFile(Model):
 
     def __init__(self, path: Path, output: str | None = None) -> None:
         self.name, self.output = path.name, output
-        table = read_table(path).data.rename(columns=lambda name: ID if fold(name) == ID else name)
+        try:
+            table = read_table(path).data.rename(columns=lambda name: ID if fold(name) == ID else name)
+        except DataError as error:  # the reading options that it names are for the data, not for this file
+            raise DataError(
+                f"{error} In a file of scores, it is enough to keep {ID!r} and the score."
+            ) from error
         if ID not in table.columns:
             raise ModelError(
                 f"{self.name} has no column {ID!r}, so its scores cannot be tied to rows. "

@@ -107,7 +107,7 @@ def _task_of_values(values: tuple[Any, ...], favorable: Any) -> Task | None:
     return None if codes else "regression"
 
 
-def checked_task(task: Task | None) -> Task | None:
+def checked_task(task: Any) -> Task | None:
     if task not in (None, *get_args(Task)):
         raise ModelError(f"There is no task {task!r}. {suggest(task, get_args(Task))}")
     return task

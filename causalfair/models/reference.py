@@ -11,7 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from causalfair.data.columns import UNSEEN
 from causalfair.data.inference import infer_columns, require_columns
-from causalfair.errors import DataError, ModelError, suggest
+from causalfair.errors import DataError
+from causalfair.models.outcome import checked_task
 from causalfair.work import REPEATABLE_TREES
 
 _MOST_ROUNDS = 400
@@ -43,8 +44,7 @@ def reference_model(
     [False, True, False]
     """
     kinds = {"classification": ReferenceClassifier, "regression": ReferenceRegressor}
-    if task not in kinds:
-        raise ModelError(f"There is no task {task!r}. {suggest(task, kinds)}")
+    checked_task(task)
     return kinds[task](random_state, types)
 
 

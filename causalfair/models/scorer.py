@@ -124,6 +124,10 @@ class ModelScorer(Scorer):
         reading = self._reading or settle(self.adapter, self.outcome, answers, labels)
         scores = reading.scores(answers, self.may_abstain)
         self._reading, self._data = reading, None
+        if first and self.adapter.cut_off and self.adapter.classes:
+            chosen, least = self.adapter.cut_off
+            favoured = self.adapter.classes[reading.pick] == chosen
+            self.threshold = least if favoured else float(np.nextafter(1 - least, 1))
         if self.task == "classification" and (first or self.labels_only):
             self.labels_only = bool(np.isin(scores[~np.isnan(scores)], (0, 1)).all())
         return scores

@@ -2,14 +2,17 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.metrics import f1_score, make_scorer
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, TunedThresholdClassifierCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import LinearSVC
 
+import causalfair as cf
 from causalfair.errors import ModelError
 from causalfair.models import as_scorer, load_model, resolve_outcome
 
@@ -34,7 +37,9 @@ def test_bound_methods_keep_their_classes(X, pipeline, truth, bind):
 
 def test_dropped_columns_are_not_features(loans, X, fit, truth, bind):
     model = fit(loans["loan"], features=loans.assign(name="Ann"))
-    search = GridSearchCV(model, {"logisticregression__C": [1.0]}, cv=2).fit(loans, loans["loan"])
+    search = GridSearchCV(model, {"logisticregression__fit_intercept": [True]}, cv=2).fit(
+        loans, loans["loan"]
+    )
     for found in (model, search):
         assert bind(found).features == tuple(X.columns)
         assert_allclose(bind(found).score(X), truth)
@@ -240,3 +245,29 @@ def test_a_score_that_moves_with_its_batch_is_refused(unsteady):
     data = pd.DataFrame({"hours": np.random.default_rng(0).uniform(20, 60, 800)})
     with pytest.raises(ModelError, match="its own row alone"):
         as_scorer(lambda rows: unsteady(rows["hours"]), data, resolve_outcome(data, None))
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "options"),
+    [
+        (FixedThresholdClassifier, {"threshold": 0.2}),
+        (FixedThresholdClassifier, {"threshold": 0.2, "pos_label": "approved"}),
+        (FixedThresholdClassifier, {"threshold": 1.5, "response_method": "decision_function"}),
+        (TunedThresholdClassifierCV, {"scoring": make_scorer(f1_score, pos_label="approved"), "cv": 2}),
+    ],
+)
+def test_an_audit_counts_the_decisions_of_a_model_with_its_own_threshold(
+    loans, X, pipeline, wrapper, options
+):
+    model = wrapper(pipeline, **options).fit(X, loans["loan"])
+    result = cf.audit(model, loans, "sex", "loan", graph="sex -> pay; job title; hours-worked", draws=1)
+    approved = model.predict(X) == "approved"
+    assert (approved != (pipeline.predict(X) == "approved")).any()
+    assert result.group_rates.tables[0].rate("Female").value == approved[X["sex"] == "Female"].mean()
+
+
+@pytest.mark.parametrize("wrapper", [CalibratedClassifierCV, FixedThresholdClassifier])
+def test_a_wrapped_pipeline_gets_its_own_spelling(loans, X, pipeline, bind, wrapper):
+    padded = X.assign(sex=" " + X["sex"])
+    model = wrapper(pipeline).fit(padded, loans["loan"])
+    assert_allclose(bind(model).score(X), model.predict_proba(padded)[:, 0])
