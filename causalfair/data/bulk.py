@@ -40,9 +40,8 @@ class Bulk:
             return None
         if frame.shape != (lines, width):
             return None
-        columns = [
-            _coded(frame.pop(place)) if is_few else frame.pop(place) for place, is_few in enumerate(few)
-        ]
+        # Not dtype="category": recent pandas then reads digits as numbers, not as text.
+        columns = [_coded(frame[place]) if is_few else frame[place] for place, is_few in enumerate(few)]
         # pandas fills short lines up in silence, so the separators are counted.
         quoted = sum(_occurrences(separator, column) for column in columns) if '"' in text else 0
         regular = text.count(separator) - quoted == lines * (width - 1)
@@ -87,4 +86,6 @@ def _has_blank_row(columns: list[pd.Series]) -> bool:
     for column in sorted(columns, key=lambda column: column.dtype == object):
         cells = column.take(rows)
         rows = rows[cells.isin([cell for cell in cells.unique() if not cell.strip()]).to_numpy()]
-    return len(rows) > 0
+        if not len(rows):
+            return False
+    return True

@@ -119,7 +119,10 @@ def _decode(content: bytes, encoding: str | None) -> str:
             return content.decode(encoding).removeprefix("\ufeff")
         except (LookupError, UnicodeError) as error:
             raise DataError(f"It is not {encoding} text ({error}). Correct --encoding.") from error
-    matches = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False)
+    # The usual threshold is for prose, and refuses a table of amounts such as "12 €".
+    matches = from_bytes(
+        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1, preemptive_behaviour=False
+    )
     if not matches:
         raise DataError(
             "It is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with --encoding; "

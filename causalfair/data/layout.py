@@ -5,7 +5,8 @@ from bisect import bisect
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from functools import cached_property
+from itertools import filterfalse, islice
 from operator import itemgetter
 
 from causalfair.data.bulk import Bulk, Cells
@@ -48,16 +49,19 @@ class _Profile:
     def __init__(self, rows: list[Row]) -> None:
         lengths = Counter(map(len, rows))
         self.width = max(lengths, key=lambda length: (lengths[length] * min(length, 2), length))
-        distinct = [row for row in dict.fromkeys(rows) if len(row) == self.width]
-        columns = [_filled(column).values() for column in zip(*distinct, strict=True)]
-        self._seen = [Counter(cell.casefold() for cell in cells) for cells in columns]
-        self._numeric = {
-            place
-            for place, cells in enumerate(columns)
-            if 2 * sum(bool(_NUMERIC.fullmatch(cell)) for cell in cells) >= max(len(cells), 1)
-        }
-        words = ([cell for cell in _filled(row).values() if not _NUMERIC.fullmatch(cell)] for row in distinct)
-        self._among_words = {cell.casefold() for cells in words if len(cells) > 1 for cell in cells}
+        self._rows = [row for row in dict.fromkeys(rows) if len(row) == self.width]
+        self._seen: list[Counter[str]] = []
+        self._numeric: set[int] = set()
+        for place, column in enumerate(zip(*self._rows, strict=True)):
+            cells = list(filterfalse(may_be_missing, map(str.strip, column)))
+            self._seen.append(Counter(map(str.casefold, cells)))
+            if 2 * sum(map(bool, map(_NUMERIC.fullmatch, cells))) >= max(len(cells), 1):
+                self._numeric.add(place)
+
+    @cached_property
+    def _among_words(self) -> set[str]:
+        words = (list(filterfalse(_NUMERIC.fullmatch, _filled(row).values())) for row in self._rows)
+        return {cell.casefold() for cells in words if len(cells) > 1 for cell in cells}
 
     def usual_cells(self, row: Row) -> int:
         """How many cells are a number among numbers, or a word that other rows have in that column."""
@@ -162,7 +166,8 @@ def _find_header(top: dict[int, Row], profile: _Profile, expect: Collection[str]
         return len({cell.strip() for cell in top[line]} - {""})
 
     wide = [line for line, row in top.items() if profile.is_wide(row)] or list(top)
-    named = {line: count_named(profile.possible_names(top[line]), expect) for line in wide}
+    likely = [line for line in wide if count_named(top[line], expect)]
+    named = {line: count_named(profile.possible_names(top[line]), expect) for line in likely}
     if any(named.values()):
         return max(named, key=lambda line: (named[line], breadth(line)))
     first_person = next((line for line, row in top.items() if profile.is_person(row)), None)

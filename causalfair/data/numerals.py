@@ -70,7 +70,7 @@ def plain_decimals(cells: Sequence[str]) -> np.ndarray | None:
     if not re.search(r"\d\.(?!\d{3}\n)|\n-?0\.", text):
         return None
     try:
-        return np.array([float(cell or "nan") for cell in cells])
+        return np.array([cell or "nan" for cell in cells] if "\n\n" in text else cells, dtype=float)
     except ValueError:
         return None
 

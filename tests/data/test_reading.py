@@ -269,3 +269,8 @@ def test_dashes_under_the_header_are_no_person(tmp_path, line):
     (tmp_path / "t.csv").write_text(f"sex,hours,pay\n{line}\nF,40,10\nM,38,12\nF,20,7\n")
     table = cf.read_table(tmp_path / "t.csv")
     assert table.data["hours"].tolist() == [40, 38, 20] and table.rows_read == 4
+
+
+def test_windows_text_that_is_mostly_signs(read):
+    table = read("age;pay\n18–24;12\xa0€\n25–34;3\xa0€\n".encode("cp1252"))
+    assert table.data.to_dict("list") == {"age": ["18–24", "25–34"], "pay": [12, 3]}
