@@ -94,10 +94,6 @@ class DataCertificate(Shown):
         verdicts = {finding.verdict for finding in self.findings}
         return next(verdict for verdict in ("violated", "inconclusive", "certified") if verdict in verdicts)
 
-    def summary(self) -> str:
-        """The verdict and its grounds in plain words."""
-        return repr(self)
-
     def to_frame(self) -> pd.DataFrame:
         """A row per group."""
         return pd.json_normalize([finding.to_dict() for finding in self.findings], sep="_").filter(

@@ -53,9 +53,9 @@ def decompose(
     )
     print(split)
     if paths:
-        from causalfair.report.gap_views import save_decomposition_plot
+        from causalfair.report.style import page_axes, save_figure, styled
 
-        with replacing(paths[1]) as picture:
-            save_decomposition_plot(split, picture)
+        with styled(), replacing(paths[1]) as picture:
+            save_figure(split.plot(page_axes(8, 2.6)), picture)
             write_texts({paths[0]: to_json(split.to_dict())})
     print_written(*paths)

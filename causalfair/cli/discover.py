@@ -139,9 +139,10 @@ def _write(graph: "CausalGraph", files: list[Path], source: Source) -> None:
         for path in files:
             scratch = stack.enter_context(replacing(path))
             if path.suffix.lower() in _PICTURES:
-                from causalfair.report.graph import save_picture
+                from causalfair.report.graph import graph_picture
+                from causalfair.report.style import save_figure
 
                 protected, target = _roles_in(graph, source)
-                save_picture(graph, scratch, protected=protected, target=target)
+                save_figure(graph_picture(graph, protected=protected, target=target), scratch)
             else:
                 graph.save(scratch)

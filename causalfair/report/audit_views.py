@@ -8,7 +8,7 @@ import pandas as pd
 
 from causalfair.auditing import AuditResult
 from causalfair.certificate.statements import group_name
-from causalfair.evaluation.effects import METHOD_NAMES, Effect, Figures
+from causalfair.evaluation.effects import METHOD_NAMES, Comparison, Effect, Figures
 from causalfair.evaluation.estimates import Estimate
 from causalfair.evaluation.intervals import Interval
 from causalfair.report.views import View, unit_format
@@ -20,6 +20,8 @@ KEY = (
     "change. Flip rate: the share of decisions that differ. Impossible: changed rows that could not be real. "
     "Brackets are 95% intervals."
 )
+#: The parts of a split that a table or a plot shows.
+MOST_PARTS = 12
 _MOST_CARRIERS = 4
 
 
@@ -63,16 +65,26 @@ def types_sentence(types: Mapping[str, str]) -> str:
     return " ".join(["Column types, which types= (--type) changes.", *kinds])
 
 
+def comparison_label(comparison: Comparison) -> str:
+    """The groups of an intersection need no attribute before them."""
+    attribute, group, reference = comparison
+    return f"{attribute}: " * (" × " not in str(attribute)) + f"{group} against {reference}"
+
+
+def doubted(result: AuditResult) -> set[Comparison]:
+    """The comparisons whose twins failed a check."""
+    return {check.comparison for check in result.checks if not check.trusted}
+
+
 def score_format(result: AuditResult) -> str:
     return unit_format(result.facts["outcome"]["unit"])
 
 
 def effects_table(result: AuditResult, effects: Sequence[Effect], *, own_group: bool = False) -> pd.DataFrame:
-    doubted = {c.comparison for c in result.checks if not c.trusted}
-    rows = []
+    rows, failed = [], doubted(result)
     for effect in effects:
         method = METHOD_NAMES[effect.method]
-        if effect.method == "scm" and effect.comparison in doubted:
+        if effect.method == "scm" and effect.comparison in failed:
             method += " (not trusted)"
         figures = _cells(effect.own_group if own_group else effect.pooled, score_format(result))
         row = {"Group": str(effect.group), "People": f"{effect.rows['group']:,}", "Method": method, **figures}
@@ -93,13 +105,12 @@ def _cells(figures: Figures, spec: str) -> dict[str, str]:
 def findings(result: AuditResult, attribute: str) -> list[str]:
     """For one attribute: the groups furthest apart, and what carries its largest effect."""
     spec, sentences = score_format(result), []
-    doubted = {check.comparison for check in result.checks if not check.trusted}
     for effect in result.furthest_apart:
         if effect.attribute == attribute and not math.isnan(effect.mae.value):
             pair = " against ".join(group_name(attribute, each) for each in (effect.group, effect.reference))
+            doubt = " (not trusted)" * (effect.comparison in doubted(result))
             sentences.append(
-                f"Furthest apart: {pair}{' (not trusted)' * (effect.comparison in doubted)}, with TCE "
-                f"{effect.tce:{spec}} and MAE {effect.mae:{spec}}."
+                f"Furthest apart: {pair}{doubt}, with TCE {effect.tce:{spec}} and MAE {effect.mae:{spec}}."
             )
     if split := main_split(result, attribute):
         carriers = [
@@ -175,7 +186,7 @@ def checks_table(result: AuditResult) -> pd.DataFrame:
     spec = score_format(result)
     return pd.DataFrame(
         {
-            "Comparison": f"{check.attribute}: {check.group} against {check.reference}",
+            "Comparison": comparison_label(check.comparison),
             "Result": "passed" if check.trusted else f"failed: {', '.join(check.problems)}",
             "Realism AUC": format(check.realism),
             "Twins' TCE": "undefined" if math.isnan(check.twins_tce) else f"{check.twins_tce:z{spec}}",
@@ -190,9 +201,9 @@ def checks_table(result: AuditResult) -> pd.DataFrame:
 def graph_sentences(result: AuditResult) -> list[str]:
     """How far the answer hangs on edges and roles that the data leave open."""
     spec, sentences = score_format(result), []
-    doubted = {(c.attribute, c.group) for c in result.checks if "size" in c.problems}
+    too_small = {c.comparison for c in result.checks if "size" in c.problems}
     effects = [e for e in result.effects if e.mae.alternatives and not math.isnan(e.mae.value)]
-    if effects := [e for e in effects if (e.attribute, e.group) not in doubted]:
+    if effects := [e for e in effects if e.comparison not in too_small]:
         effect = max(effects, key=lambda each: max(map(abs, each.mae.alternatives)))
         spans, shifts = effect.to_dict()["over_graphs"], [abs(shift) for shift in effect.mae.alternatives]
         tce, mae = (" to ".join(format(end, "z" + spec) for end in spans[name]) for name in ("tce", "mae"))

@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.lines import Line2D
 
-from causalfair.report.ranking_plots import legend_above, short
+from causalfair.report.ranking_plots import legend_above
 from causalfair.report.ranking_views import Stored
-from causalfair.report.style import GREY, INK, SWAP, TWIN, data_uri, new_axes, page_axes, styled
+from causalfair.report.style import GREY, INK, SWAP, TWIN, data_uri, new_axes, page_axes, shortened, styled
 
 _SIZE = (8, 5.6)
 _SHADES = LinearSegmentedColormap.from_list("score", ["#FFFFFF", "#A9D8BE"])
@@ -26,15 +26,14 @@ def plot_boundary(found: Stored, ax: Axes | None = None) -> Axes:
     handles = _surfaces(found, ax) + _people(found, ax)
     for axis, drawn in (("x", ax.xaxis), ("y", ax.yaxis)):
         described = found["axes"][axis]
-        drawn.set_label_text(short(described["name"], 60), parse_math=False)
-        if labels := [short(label, 18) for label in described["labels"]]:
+        drawn.set_label_text(shortened(described["name"], 60), parse_math=False)
+        if labels := [shortened(label, 18) for label in described["labels"]]:
             slanted = axis == "x" and len(labels) > 4
             look: dict[str, Any] = {"rotation": 30, "ha": "right"} if slanted else {}
             drawn.set_ticks(described["grid"], labels, parse_math=False, **look)
     filled = "" if found["threshold"] is None else "; filled: a favourable decision"
-    title = (
-        f"{short(found['attribute'], 20)}: {short(found['group'], 16)} → {short(found['value'], 16)}{filled}"
-    )
+    change = " → ".join(shortened(found[key], 16) for key in ("group", "value"))
+    title = f"{shortened(found['attribute'], 20)}: {change}{filled}"
     legend_above(ax, title, handles[-3:] + handles[:-3])
     return ax
 

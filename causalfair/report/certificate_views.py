@@ -17,6 +17,9 @@ from causalfair.certificate.statements import (
 )
 from causalfair.certificate.verifying import SKIPPED, Verification
 from causalfair.evaluation.intervals import Interval
+from causalfair.report import style
+from causalfair.report.audit_views import comparison_label
+from causalfair.report.interval_plot import Line, plot_lines
 from causalfair.report.views import View
 
 if TYPE_CHECKING:
@@ -158,9 +161,6 @@ def verification_view(verification: Verification) -> View:
 
 
 def plot_certificate(certificate: Certificate, ax: "Axes | None" = None) -> "Axes":
-    from causalfair.report import style
-    from causalfair.report.interval_plot import Line, plot_lines
-
     colours = {CERTIFIED: style.BLUE, VIOLATED: style.RED, INCONCLUSIVE: style.GREY}
     found = [finding for finding in gravest(certificate.findings) if finding.basis == "twins"]
     shown = _top(found, _MOST_LINES)
@@ -191,10 +191,7 @@ def _top(findings: list[Finding], most: int) -> list[Finding]:
 
 
 def _comparison(finding: Finding) -> str:
-    if finding.attribute is None:
-        return "all groups"
-    prefix = "" if " × " in finding.attribute else f"{finding.attribute}: "
-    return f"{prefix}{finding.group} against {finding.reference}"
+    return "all groups" if finding.attribute is None else comparison_label(finding.comparison)
 
 
 def _among(finding: Finding) -> str:

@@ -1,15 +1,18 @@
 """The data certificate as text, tables and a picture."""
 
 import math
+from typing import TYPE_CHECKING
 
 import pandas as pd
-from matplotlib.axes import Axes
 
 from causalfair.certificate.data_certificate import DataCertificate, Finding
 from causalfair.errors import listed
 from causalfair.report.interval_plot import Line, plot_lines
 from causalfair.report.style import BLUE, GREY, INK, RED, styled
 from causalfair.report.views import View
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _OPENINGS = {
     "certified": "Certified: no tested adversary could recover the attribute well enough for a rule built on "
@@ -37,7 +40,7 @@ def data_certificate_view(certificate: DataCertificate) -> View:
 
 
 @styled()
-def plot_data_certificate(certificate: DataCertificate, ax: Axes | None = None) -> Axes:
+def plot_data_certificate(certificate: DataCertificate, ax: "Axes | None" = None) -> "Axes":
     lines, marks = [], []
     for finding in certificate.findings:
         lines.append(Line(_name(finding)))

@@ -12,7 +12,7 @@ from causalfair.errors import DataError, suggest
 from causalfair.evaluation.effects import FIGURES, Effect
 from causalfair.evaluation.intervals import Interval
 from causalfair.report import style
-from causalfair.report.audit_views import split_parts
+from causalfair.report.audit_views import MOST_PARTS, comparison_label, doubted, split_parts
 
 _AXIS_LABELS = {
     "tce": "Total causal effect: mean change in score, from reference to group",
@@ -20,7 +20,6 @@ _AXIS_LABELS = {
     "flip_rate": "Share of decisions that differ",
 }
 _LOOKS = {"swap": ("Swap", style.SWAP, "s"), "scm": ("Twin", style.TWIN, "o")}
-_MOST_PARTS = 12
 
 
 def effects_size(result: AuditResult) -> tuple[float, float]:
@@ -32,24 +31,16 @@ def plot_effects(result: AuditResult, figure: str = "tce", ax: Axes | None = Non
     if figure not in FIGURES:
         raise DataError(f"There is no figure {figure!r}. {suggest(figure, FIGURES)}")
     ax = style.new_axes(ax, *effects_size(result))
-    doubted = {(check.attribute, check.group) for check in result.checks if not check.trusted}
+    failed = doubted(result) & {effect.comparison for effect in result.effects}
     for offset, (method, (name, colour, marker)) in zip((-0.16, 0.16), _LOOKS.items(), strict=True):
         effects = [effect for effect in result.effects if effect.method == method]
         for row, effect in enumerate(effects):
-            hollow = method == "scm" and (effect.attribute, effect.group) in doubted
+            hollow = method == "scm" and effect.comparison in failed
             _dot(ax, getattr(effect, figure).interval(), row + offset, colour, marker, hollow)
         ax.plot([], [], marker, color=colour, label=name)
-    if doubted:
+    if failed:
         ax.plot([], [], "o", color=style.TWIN, markerfacecolor="white", label="Twin, not trusted")
-    ax.set_yticks(
-        range(len(effects)),
-        [
-            f"{effect.group} against {effect.reference}"
-            if " × " in effect.attribute
-            else f"{effect.attribute}: {effect.group} against {effect.reference}"
-            for effect in effects
-        ],
-    )
+    ax.set_yticks(range(len(effects)), [comparison_label(effect.comparison) for effect in effects])
     _finish(ax, len(effects), _AXIS_LABELS[figure])
     if figure == "flip_rate":
         ax.xaxis.set_major_formatter(PercentFormatter(1))
@@ -81,17 +72,17 @@ def plot_changes(twin: Effect, swap: Effect, ax: Axes | None = None) -> Axes:
 
 
 def split_size(split: Mapping[str, Any]) -> tuple[float, float]:
-    return 7.5, 1.6 + 0.27 * (min(len(split["mediators"]), _MOST_PARTS) + 2)
+    return 7.5, 1.6 + 0.27 * (min(len(split["mediators"]), MOST_PARTS) + 2)
 
 
 @style.styled()
 def plot_split(split: Mapping[str, Any], ax: Axes | None = None) -> Axes:
     ax = style.new_axes(ax, *split_size(split))
     parts = split_parts(split)
-    rest = parts[_MOST_PARTS:]
+    rest = parts[MOST_PARTS:]
     bars = [("whole TCE", Interval.read(split["tce"]), style.INK)]
     bars += [
-        (name, part, style.SWAP if name == "direct" else style.TWIN) for name, part in parts[:_MOST_PARTS]
+        (name, part, style.SWAP if name == "direct" else style.TWIN) for name, part in parts[:MOST_PARTS]
     ]
     if rest:
         bars.append((f"{len(rest)} others", Interval(*[sum(part.value for _, part in rest)] * 3), style.TWIN))

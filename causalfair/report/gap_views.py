@@ -1,17 +1,17 @@
 """A decomposed gap as text, tables and a picture."""
 
 import textwrap
-from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING
 
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from causalfair.evaluation.decomposition import PARTS, Decomposition
 from causalfair.report.interval_plot import Line, plot_lines
-from causalfair.report.style import BLUE, GREY, INK, page_axes, styled
+from causalfair.report.style import BLUE, GREY, INK, styled
 from causalfair.report.views import View
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _MEANINGS = {
     "gap": "the three parts together",
@@ -51,7 +51,7 @@ def decomposition_view(split: Decomposition) -> View:
 
 
 @styled()
-def plot_decomposition(split: Decomposition, ax: Axes | None = None) -> Axes:
+def plot_decomposition(split: Decomposition, ax: "Axes | None" = None) -> "Axes":
     lines = [
         Line(part, getattr(split, part), GREY, True, "not identified")
         if part in split.unidentified
@@ -62,12 +62,6 @@ def plot_decomposition(split: Decomposition, ax: Axes | None = None) -> Axes:
     ax = plot_lines(lines, ax, textwrap.fill(_title(split), 80), xlabel, _spec(split))
     ax.axvline(0, color=GREY, linewidth=1, zorder=0)
     return ax
-
-
-@styled()
-def save_decomposition_plot(split: Decomposition, path: Path) -> None:
-    axes = plot_decomposition(split, page_axes(8, 2.6))
-    cast(Figure, axes.figure).savefig(path, dpi=130)
 
 
 def _title(split: Decomposition) -> str:

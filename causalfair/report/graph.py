@@ -16,7 +16,6 @@ from matplotlib.patches import FancyBboxPatch, Patch, PathPatch, Polygon
 from matplotlib.path import Path
 from matplotlib.textpath import text_to_path
 
-from causalfair.files import PathLike
 from causalfair.graph import CausalGraph, Edge
 from causalfair.graph.questions import given_roles, unfair_edges
 from causalfair.names import Names
@@ -67,13 +66,6 @@ def graph_picture(
 ) -> Axes:
     """The drawing for a page or a file: pyplot never sees it."""
     return _draw(graph, style.page_axes, protected, target, allowed)
-
-
-@style.styled()
-def save_picture(graph: CausalGraph, path: PathLike, *, protected: Names | None, target: str | None) -> None:
-    figure = graph_picture(graph, protected=protected, target=target).get_figure(root=True)
-    assert figure is not None
-    figure.savefig(path, dpi=130)
 
 
 def graph_html(graph: CausalGraph) -> str:

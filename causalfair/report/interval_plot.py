@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
-
-from matplotlib.axes import Axes
+from typing import TYPE_CHECKING, NamedTuple
 
 from causalfair.evaluation.intervals import Interval
 from causalfair.report.style import BLUE, GREY, INK, new_axes, shortened
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _LONGEST_LABEL = 48
 
@@ -22,7 +23,9 @@ class Line(NamedTuple):
     note: str = ""
 
 
-def plot_lines(lines: Sequence[Line], ax: Axes | None, title: str, xlabel: str, spec: str = ".2f") -> Axes:
+def plot_lines(
+    lines: Sequence[Line], ax: "Axes | None", title: str, xlabel: str, spec: str = ".2f"
+) -> "Axes":
     """Draw the lines from the top down. Call it inside `styled()`."""
     ax = new_axes(ax, 8, 1.3 + 0.27 * len(lines))
     for place, (_, interval, color, hollow, note) in enumerate(lines):

@@ -3,28 +3,19 @@
 import math
 from typing import TYPE_CHECKING, Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from causalfair.auditing import AuditResult
-from causalfair.certificate.statements import pair_name
+from causalfair.certificate.statements import NOT_LEGAL, pair_name
 from causalfair.evaluation.effects import Effect
 from causalfair.report import audit_views, page_extras, page_sections
 from causalfair.report.certificate_views import reasons
-from causalfair.report.page_blocks import Section, cell, quietly_styled
+from causalfair.report.page_blocks import Section, render_page
+from causalfair.report.style import styled
 
 if TYPE_CHECKING:
     from causalfair.certificate.data_certificate import DataCertificate
     from causalfair.certificate.document import Certificate
     from causalfair.evaluation.proxies import ProxyScan
 
-PAGES = Environment(
-    loader=PackageLoader("causalfair.report"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-PAGES.globals["cell"] = cell
 _MOST_WARNINGS = 5
 
 
@@ -38,7 +29,7 @@ def audit_page(
     alternatives: Any = None,
 ) -> str:
     """The page for an audit, or for its certificate. It holds no person's row."""
-    with quietly_styled():
+    with styled():
         sections: list[Section | None] = [
             page_sections.against_policy(certificate) if certificate else None,
             page_sections.swap_against_twin(result),
@@ -55,27 +46,25 @@ def audit_page(
         ]
     # The title of a page that is handed round must not suggest a pass that was not given.
     passed = certificate is not None and certificate.verdict == "certified"
-    return PAGES.get_template("report.html").render(
+    return render_page(
         title=f"Counterfactual fairness {'certificate' if passed else 'audit'}",
         subject=_subject(result, certificate),
         opening=_verdict(certificate) if certificate else _finding(result),
         headline=_headline(result),
         warnings=_warnings(result, certificate),
         sections=[section for section in sections if section],
-        not_legal=page_sections.NOT_LEGAL,
     )
 
 
 def _subject(result: AuditResult, certificate: "Certificate | None") -> dict[str, str]:
     model, outcome = result.facts["model"], result.facts["outcome"]
-    subject = {
+    return {
         "Model": "a reference model, trained here" if model["reference_model"] else model["description"],
         "Protected": ", ".join(result.facts["settings"]["protected"]),
         "Outcome": ": ".join(str(outcome[k]) for k in ("target", "favorable") if outcome[k] is not None),
         "People": f"{result.facts['rows']['used']:,}",
         "Issued": certificate.content["date"][:10] if certificate else "",
     }
-    return {name: text for name, text in subject.items() if text}
 
 
 def _verdict(certificate: "Certificate") -> dict[str, Any]:
@@ -124,7 +113,7 @@ def _main_effect(result: AuditResult) -> Effect:
 
 
 def _trusted(result: AuditResult, effect: Effect) -> bool:
-    return all(check.trusted for check in result.checks if check.comparison == effect.comparison)
+    return effect.comparison not in audit_views.doubted(result)
 
 
 def _headline(result: AuditResult) -> dict[str, Any]:
@@ -138,7 +127,7 @@ def _headline(result: AuditResult) -> dict[str, Any]:
     }
     doubt = "" if _trusted(result, twin) else " These twins failed a check."
     caption = f"Changes in score are for {pair_name(twin)}. Brackets hold 95% intervals.{doubt}"
-    return {"figures": figures, "caption": caption}
+    return {"figures": figures, "caption": f"{caption} {NOT_LEGAL}"}
 
 
 def _warnings(result: AuditResult, certificate: "Certificate | None") -> list[str]:

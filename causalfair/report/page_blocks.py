@@ -3,17 +3,14 @@
 import base64
 import io
 import re
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import matplotlib as mpl
 import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.axes import Axes
-
-from causalfair.report import style
 
 _ESTIMATE = re.compile(r"(-?[\d.,]+%?) (\[[-\d.,inf%]+, [-\d.,inf%]+\])")
 _NUMBER = re.compile(r"[-+±<]?[\d.,]+%?")
@@ -96,10 +93,17 @@ def cell(value: Any, column: str = "") -> dict[str, str]:
     return {"text": text, "interval": "", "style": "number" if _NUMBER.fullmatch(text) else tone}
 
 
-@contextmanager
-def quietly_styled() -> Iterator[None]:
-    with style.styled(), warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", "Glyph .* missing|Matplotlib currently does not support", UserWarning
-        )
-        yield
+def render_page(title: str, subject: Mapping[str, str], sections: Sequence[Section], **top: Any) -> str:
+    """A page that needs no network and no JavaScript. `top` may hold an opening, warnings and a headline."""
+    pages = Environment(
+        loader=PackageLoader("causalfair.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    top = dict.fromkeys(("opening", "warnings", "headline")) | top
+    shown = {name: text for name, text in subject.items() if text}
+    return pages.get_template("report.html").render(
+        title=title, subject=shown, sections=sections, cell=cell, **top
+    )

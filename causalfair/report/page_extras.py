@@ -15,19 +15,17 @@ def ranking_section(ranking: Any) -> Section | None:
     if ranking is None:
         return None
     from causalfair.evaluation.ranking.result import Ranking
-    from causalfair.report.ranking_plots import plot_kinds, plot_ranking, plot_size
+    from causalfair.report.ranking_page import ranking_picture
+    from causalfair.report.ranking_plots import plot_kinds
     from causalfair.report.ranking_views import added_methods, ranking_view, retraining_view
-
-    def drawn(kind: str, caption: str) -> Part:
-        return picture(plot_ranking(stored, kind, page_axes(*plot_size(stored, kind))), caption)
 
     stored = (
         ranking if isinstance(ranking, Mapping) else _checked(ranking, Ranking, "rank_features").to_dict()
     )
     opening, *rest = ranking_view(stored, _MOST_FEATURES).parts
-    parts: list[Part] = [opening, drawn("impacts", "Each feature's direct and total impact."), *rest]
+    parts: list[Part] = [opening, ranking_picture(stored, "impacts"), *rest]
     if added_methods(stored):
-        parts.append(drawn("methods", "The features' ranks by each method."))
+        parts.append(ranking_picture(stored, "methods"))
     if "retrain" in plot_kinds(stored):
         parts += [heading("Drop and retrain"), *retraining_view(stored).parts]
     return section("ranking", "Every feature's influence", parts)

@@ -16,7 +16,7 @@ from causalfair.evaluation.intervals import Interval
 from causalfair.evaluation.rate_table import RateTable
 from causalfair.evaluation.twin_checks import FEWEST_PEOPLE, MOST_REALISM_AUC
 from causalfair.report import audit_views, certificate_views, effect_plots
-from causalfair.report.audit_views import score_format
+from causalfair.report.audit_views import MOST_PARTS, score_format
 from causalfair.report.graph import graph_picture
 from causalfair.report.page_blocks import (
     Block,
@@ -33,10 +33,8 @@ from causalfair.report.rate_plots import plot_rates
 from causalfair.report.rate_views import rates_view
 from causalfair.report.style import page_axes, shortened
 
-NOT_LEGAL = statements.NOT_LEGAL
 _MOST_DRAWN_GROUPS = 16
 _LONGEST_LABEL = 32
-_MOST_PARTS = 12
 _MOST_FINDINGS = 24
 
 
@@ -93,12 +91,11 @@ def _effects_picture(result: AuditResult, effects: list[Effect]) -> Block:
     largest = sorted(twins, key=lambda effect: -effect.rows["group"])[:_MOST_DRAWN_GROUPS]
     groups = [effect.group for effect in largest]
     shown = replace(result, effects=tuple(effect for effect in effects if effect.group in groups))
-    shown = replace(shown, checks=tuple(c for c in result.checks if c.attribute == twins[0].attribute))
     width, height = effect_plots.effects_size(shown)
     ax = effect_plots.plot_effects(shown, "tce", page_axes(width, height - 0.3))
     ax.set_yticks(
         ax.get_yticks(),
-        [shortened(str(each.group), _LONGEST_LABEL) for each in twins if each.group in groups],
+        [shortened(each.group, _LONGEST_LABEL) for each in twins if each.group in groups],
     )
     part = f", for the {len(largest)} largest groups" if len(largest) < len(twins) else ""
     return picture(ax, f"The total causal effect of {twins[0].attribute}, by swap and by twin{part}.")
@@ -141,8 +138,8 @@ def _split_table(result: AuditResult, split: Mapping[str, Any]) -> pd.DataFrame:
     spec = score_format(result)
     changed = {" and ".join(each["columns"]): f"{each['changed']:.0%}" for each in split["mediators"]}
     parts = audit_views.split_parts(split)
-    rows = [(name, format(share, spec), changed.get(name, "")) for name, share in parts[:_MOST_PARTS]]
-    if rest := parts[_MOST_PARTS:]:
+    rows = [(name, format(share, spec), changed.get(name, "")) for name, share in parts[:MOST_PARTS]]
+    if rest := parts[MOST_PARTS:]:
         rows.append((f"{len(rest)} others", f"{sum(share.value for _, share in rest):z{spec}}", ""))
     totals = {"tce": "whole TCE", "allowed": "through allowed mediators", "total": "with allowed mediators"}
     rows += [

@@ -3,9 +3,11 @@
 import pandas as pd
 
 from causalfair.auditing.past import NO_PERSONS, PastAudit
+from causalfair.certificate.statements import NOT_LEGAL
 from causalfair.report.audit_views import rows_phrase, types_sentence
 from causalfair.report.gap_views import decomposition_view
 from causalfair.report.rate_views import rates_view
+from causalfair.report.style import page_axes, styled
 from causalfair.report.views import View
 
 
@@ -21,13 +23,10 @@ def _subject(past: PastAudit) -> str:
 
 
 def past_page(past: PastAudit) -> str:
-    from causalfair.report.page import PAGES
-    from causalfair.report.page_blocks import Part, heading, picture, quietly_styled, section
-    from causalfair.report.page_sections import NOT_LEGAL
-    from causalfair.report.style import page_axes
+    from causalfair.report.page_blocks import Part, heading, picture, render_page, section
 
     gaps: list[Part] = []
-    with quietly_styled():
+    with styled():
         for split in past.decompositions:
             gaps += [heading(f"{split.attribute}: {split.group} against {split.reference}")]
             gaps += decomposition_view(split).parts
@@ -37,7 +36,7 @@ def past_page(past: PastAudit) -> str:
         *([section("gaps", "Where the gaps come from", gaps)] if gaps else []),
         section("data", "Data", [_subject(past), types_sentence(past.types), *past.notes]),
     ]
-    return PAGES.get_template("report.html").render(
+    return render_page(
         title="Audit of past scores",
         subject={
             "Column": past.column,
@@ -52,9 +51,8 @@ def past_page(past: PastAudit) -> str:
         },
         headline={
             "figures": {"Lowest impact ratio": format(past.group_rates.lowest_ratio(), ".2f")},
-            "caption": f"Selected means {past.group_rates.rule}. Brackets hold 95% intervals.",
+            "caption": f"Selected means {past.group_rates.rule}. Brackets hold 95% intervals. {NOT_LEGAL}",
         },
         warnings=past.warnings,
         sections=sections,
-        not_legal=NOT_LEGAL,
     )

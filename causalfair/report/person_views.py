@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from causalfair.report.ranking_plots import label_rows, legend_above, short
+from causalfair.report.ranking_plots import label_rows, legend_above
 from causalfair.report.ranking_views import Stored, interval_of, spec_for
-from causalfair.report.style import GREEN, GREY, PURPLE, SWAP, TWIN, new_axes, styled
+from causalfair.report.style import GREEN, GREY, PURPLE, SWAP, TWIN, new_axes, shortened, styled
 from causalfair.report.views import View
 
 _METHODS = {"contribution": ("twins' change", TWIN), "shap": ("SHAP", GREEN), "lime": ("LIME-style", PURPLE)}
@@ -60,8 +60,8 @@ def plot_explanation(found: Stored, ax: Axes | None = None, *, top: int = 12) ->
 
 
 def _journey(feature: Stored) -> str:
-    own, twin = (short(_cell(feature[key]), 18) for key in ("person", "twin"))
-    return f"{short(feature['feature'], 22)}: {own}" + (f" → {twin}" if twin != own else "")
+    own, twin = (shortened(_cell(feature[key]), 18) for key in ("person", "twin"))
+    return f"{shortened(feature['feature'], 22)}: {own}" + (f" → {twin}" if twin != own else "")
 
 
 def _cell(value: Any) -> str:

@@ -1,13 +1,17 @@
 """A proxy scan as text, tables and a picture."""
 
+from typing import TYPE_CHECKING
+
 import pandas as pd
-from matplotlib.axes import Axes
 
 from causalfair.errors import listed
 from causalfair.evaluation.proxies import Proxy, ProxyScan
 from causalfair.report.interval_plot import Line, plot_lines
 from causalfair.report.style import BLUE, GREY, ORANGE, styled
 from causalfair.report.views import View
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 def proxies_view(scan: ProxyScan, top: int = 10) -> View:
@@ -29,7 +33,7 @@ def proxies_view(scan: ProxyScan, top: int = 10) -> View:
 
 
 @styled()
-def plot_proxies(scan: ProxyScan, top: int = 10, ax: Axes | None = None) -> Axes:
+def plot_proxies(scan: ProxyScan, top: int = 10, ax: "Axes | None" = None) -> "Axes":
     lines = []
     for attribute in scan.unknown:
         several = len({proxy.group for proxy in scan.proxies if proxy.attribute == attribute}) > 1

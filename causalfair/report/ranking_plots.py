@@ -54,11 +54,6 @@ def plot_ranking(ranking: Stored, kind: str = "impacts", ax: Axes | None = None,
     return ax
 
 
-def short(label: object, most: int = 30) -> str:
-    text = "".join(letter if letter.isprintable() else " " for letter in str(label))
-    return shortened(text, most)
-
-
 def label_rows(ax: Axes, labels: Sequence[str]) -> None:
     ax.set_yticks(range(len(labels)), labels, parse_math=False)
     ax.tick_params(axis="y", length=0)
@@ -89,7 +84,7 @@ def _column(features: list[Stored], name: str) -> list[Interval]:
 
 
 def _names(features: list[Stored]) -> list[str]:
-    return [short(one["feature"]) for one in features]
+    return [shortened(one["feature"]) for one in features]
 
 
 def _confidence(ranking: Stored) -> str:
@@ -113,7 +108,10 @@ def _impacts(ranking: Stored, features: list[Stored], ax: Axes) -> None:
 
 def _effects(ranking: Stored, features: list[Stored], ax: Axes) -> None:
     lines = [
-        Line(f"{short(one['feature'], 20)}: {one['comparison']}".removesuffix(": "), interval_of(one["tce"]))
+        Line(
+            f"{shortened(one['feature'], 20)}: {one['comparison']}".removesuffix(": "),
+            interval_of(one["tce"]),
+        )
         for one in features
     ]
     spec = spec_for([one.value for one in _column(features, "tce")])
@@ -127,7 +125,7 @@ def _double_swaps(ranking: Stored, features: list[Stored], ax: Axes) -> None:
     direct, indirect = _column(features, "natural_direct"), _column(features, "natural_indirect")
     _bars(ax, {"natural direct": (SWAP, direct), "natural indirect": (GREEN, indirect)})
     causes = [pair["feature"] for pair in ranking["double_swaps"]]
-    label_rows(ax, [f"{short(one['feature'])} ({causes.count(one['feature'])})" for one in features])
+    label_rows(ax, [f"{shortened(one['feature'])} ({causes.count(one['feature'])})" for one in features])
     ax.set(
         xlabel=f"{measure_of(ranking)}, summed over the mediators (their number in brackets)", xlim=(0, None)
     )
@@ -218,7 +216,7 @@ def _retrain(ranking: Stored, features: list[Stored], ax: Axes) -> None:
         ax.plot(before, places, "o", color=color, markerfacecolor="white", markersize=5)
         ax.plot(after, places, "o", color=color, markersize=5)
     own = all(one["attribute"] == one["dropped"] for one in details["records"])
-    across = "the dropped feature" if own else short(records[0]["attribute"], 20)
+    across = "the dropped feature" if own else shortened(records[0]["attribute"], 20)
     keys = {f"counterfactual MAE across {across}": BLUE, LABELS[details["loss"]]: GREEN}
     label_rows(ax, _names(features))
     ax.grid(axis="y", color=GREY, alpha=0.15)

@@ -2,14 +2,13 @@
 
 import base64
 import io
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import matplotlib as mpl
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.rcsetup import cycler
+if TYPE_CHECKING:  # a result that is only printed must not load matplotlib
+    from matplotlib.axes import Axes
 
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 SKY, PURPLE, YELLOW, GREY, INK = "#56B4E9", "#CC79A7", "#F0E442", "#8A8F98", "#1F2430"
@@ -22,7 +21,7 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": GREY,
-    "axes.prop_cycle": cycler(color=[BLUE, ORANGE, GREEN, RED, SKY, PURPLE, GREY]),
+    "axes.prop_cycle": f"cycler(color={[BLUE, ORANGE, GREEN, RED, SKY, PURPLE, GREY]})",
     "legend.frameon": False,
     "text.parse_math": False,  # "$10k-$20k" is a category, not a formula
 }
@@ -31,20 +30,28 @@ _STYLE: dict[Any, Any] = {
 @contextmanager
 def styled() -> Iterator[None]:
     """Draw in the house style without touching the user's settings. Also works as a decorator."""
+    import matplotlib as mpl
+
     # Not rc_context: that would also undo what a notebook sets up when its first figure is made.
     before = {name: mpl.rcParams[name] for name in _STYLE}
     mpl.rcParams.update(_STYLE)
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.filterwarnings(
+                "ignore", "Glyph .* missing|Matplotlib currently does not support", UserWarning
+            )
+            yield
     finally:
         mpl.rcParams.update(before)
 
 
-def shortened(text: str, most: int) -> str:
+def shortened(label: object, most: int = 30) -> str:
+    """A label on one line."""
+    text = "".join(letter if letter.isprintable() else " " for letter in str(label))
     return text[: most - 1] + "…" if text[most:] else text
 
 
-def new_axes(ax: Axes | None, width: float, height: float) -> Axes:
+def new_axes(ax: "Axes | None", width: float, height: float) -> "Axes":
     """The caller's axes, or those of a new figure of this size in inches."""
     if ax is not None:
         return ax
@@ -53,16 +60,21 @@ def new_axes(ax: Axes | None, width: float, height: float) -> Axes:
     return plt.subplots(figsize=(width, height), layout="constrained")[1]
 
 
-def page_axes(width: float, height: float) -> Axes:
+def page_axes(width: float, height: float) -> "Axes":
     """Axes for a picture in a page: pyplot never sees them, so no window opens."""
+    from matplotlib.figure import Figure
+
     return Figure(figsize=(width, height), layout="constrained").subplots()
 
 
 @styled()
-def data_uri(drawn: Axes | Figure) -> str:
-    """A figure as the `src` of an `<img>`."""
-    figure = drawn.get_figure(root=True) if isinstance(drawn, Axes) else drawn
+def save_figure(ax: "Axes", file: Any, **options: Any) -> None:
+    figure = ax.get_figure(root=True)
     assert figure is not None
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=130)
+    figure.savefig(file, dpi=130, **options)
+
+
+def data_uri(ax: "Axes") -> str:
+    """A figure as the `src` of an `<img>`."""
+    save_figure(ax, picture := io.BytesIO(), format="png")
     return "data:image/png;base64," + base64.b64encode(picture.getvalue()).decode()

@@ -30,8 +30,8 @@ def test_noise_is_certified_only_with_enough_rows_and_nothing_unread():
     data = noise(5000).assign(name=[f"person {i}" for i in range(5000)])
     certificate = cf.certify_data(data, "a", features=["x0", "x1"], least_rate=0.5)
     assert certificate.verdict == "certified"
-    assert "no tested adversary could" in certificate.summary()
-    assert "50.0%" in certificate.summary()
+    assert "no tested adversary could" in str(certificate)
+    assert "50.0%" in str(certificate)
     assert "'name' could not be tested" in cf.certify_data(data, "a", least_rate=0.5).findings[0].reason
     assert cf.certify_data(noise(200), "a").verdict == "inconclusive"
 

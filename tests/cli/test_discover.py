@@ -61,3 +61,15 @@ def test_bad_input_writes_nothing(cli, table, arguments, message, monkeypatch):
     assert message in error
     assert sorted(path.name for path in table.parent.iterdir()) == ["mine.txt", "people.csv"]
     assert (table.parent / "mine.txt").read_text() == "x2 -> x3"
+
+
+@pytest.mark.filterwarnings("error")
+def test_names_that_the_font_lacks_bring_no_warning(cli, tmp_path):
+    make_world("linear", 200).data.rename(columns={"attribute": "性別"}).to_csv(
+        tmp_path / "p.csv", index=False
+    )
+    for command in ("discover", "decompose"):
+        assert (
+            cli(command, tmp_path / "p.csv", "--protected", "性別", "--target", "y", "--out", tmp_path)[0]
+            == 0
+        )

@@ -1,6 +1,7 @@
 import base64
 import re
 import warnings
+from dataclasses import replace
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -110,3 +111,14 @@ def test_an_audits_report_gives_a_finding_and_no_verdict(result, tmp_path):
     assert f"a person's score is {abs(result.effect().tce.value):.3f}" in text and "not a verdict" in text
     with pytest.raises(cf.CausalFairError, match="scan_proxies"):
         result.save(tmp_path, proxies="yes")
+
+
+def test_a_failed_check_marks_its_own_comparison_and_no_other():
+    world = cf.datasets.make_world("linear", 600)
+    result = cf.audit(world.score, world.data, "attribute", graph=world.graph)
+    assert result.trusted
+    failed = replace(result.checks[0], problems={"realism": "Not realistic."})
+    for reference, marked in ((failed.reference, True), ("a third group", False)):
+        checks = (*result.checks, replace(failed, reference=reference))
+        labels = replace(result, checks=checks).plot().get_legend_handles_labels()[1]
+        assert ("Twin, not trusted" in labels) == marked
