@@ -27,9 +27,8 @@ def test_the_unordered_fit_agrees_with_scikit_learn():
     rng = np.random.default_rng(1)
     design = rng.normal(size=(3, 1500))
     levels = (rng.normal(size=(4, 3)) @ design + rng.gumbel(size=(4, 1500))).argmax(axis=0)
-    expected = (
-        LogisticRegression(C=1e6).fit(design.T, levels).predict_log_proba(design.T)[range(1500), levels]
-    )
+    unpenalised = LogisticRegression().fit(design.T, levels, sample_weight=np.full(1500, 1e6))
+    expected = unpenalised.predict_log_proba(design.T)[range(1500), levels]
     assert regressions.unordered_fit(design, levels).rows.sum() == pytest.approx(expected.sum(), abs=1)
 
 

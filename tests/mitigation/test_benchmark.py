@@ -46,7 +46,7 @@ def test_an_interrupted_run_resumes(tmp_path, monkeypatch):
     resumed = cf.benchmark(Counting(), resume=tmp_path, **QUICK)
     assert Counting.fits == 3
     assert resumed.records == cf.benchmark(Counting(), **QUICK).records
-    assert cf.benchmark(Counting(C=1e-4), resume=tmp_path, **QUICK).records != resumed.records
+    assert cf.benchmark(Counting(fit_intercept=False), resume=tmp_path, **QUICK).records != resumed.records
 
 
 def test_the_attribute_is_named_to_an_estimator_that_asks():
