@@ -3,11 +3,10 @@
 python benchmarks/audit_accuracy.py [--seeds 20] [--first-seed 1000] [--rows 8000]
 """
 
-import argparse
 import time
 
 import pandas as pd
-from worlds import true_changes, true_figures
+from worlds import seeds_and_rows, true_changes, true_figures
 
 import causalfair as cf
 
@@ -32,13 +31,8 @@ def errors(kind, seed, rows):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=20)
-    parser.add_argument("--first-seed", type=int, default=1000)
-    parser.add_argument("--rows", type=int, default=8000)
-    options = parser.parse_args()
-    seeds = range(options.first_seed, options.first_seed + options.seeds)
-    runs = pd.DataFrame(errors(kind, seed, options.rows) for kind in cf.datasets.WORLDS for seed in seeds)
+    seeds, rows = seeds_and_rows(__doc__, rows=8000)
+    runs = pd.DataFrame(errors(kind, seed, rows) for kind in cf.datasets.WORLDS for seed in seeds)
     runs["within"] = runs[["tce", "mae"]].max(axis=1) <= 0.01
     table = runs.groupby("world", sort=False).agg(
         true_mae=("true_mae", "mean"),

@@ -6,12 +6,12 @@ The error is the mean absolute one, in standard deviations of the column, over t
 attribute moves, for the reference group's twins.
 """
 
-import argparse
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from dowhy_peer import as_codes, dowhy_twins
+from worlds import seeds_and_rows
 
 import causalfair as cf
 
@@ -51,13 +51,8 @@ def errors(kind, seed, rows):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=20)
-    parser.add_argument("--first-seed", type=int, default=1000)
-    parser.add_argument("--rows", type=int, default=5000)
-    options = parser.parse_args()
-    seeds = range(options.first_seed, options.first_seed + options.seeds)
-    runs = pd.DataFrame(errors(kind, seed, options.rows) for kind in KINDS for seed in seeds)
+    seeds, rows = seeds_and_rows(__doc__, rows=5000)
+    runs = pd.DataFrame(errors(kind, seed, rows) for kind in KINDS for seed in seeds)
     table = runs.groupby("world", sort=False).mean()
     print(table.assign(ratio=table["causalfair"] / table["dowhy"]).round(3).to_string())
 

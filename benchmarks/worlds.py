@@ -1,8 +1,19 @@
-"""The true figures of a synthetic world, for the benchmarks that judge an audit against them."""
+"""What the benchmarks on synthetic worlds share: their options, and a world's true figures."""
+
+import argparse
 
 import numpy as np
 
 TRUTH_ROWS = 100_000
+
+
+def seeds_and_rows(description, rows):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--rows", type=int, default=rows)
+    options = parser.parse_args()
+    return range(options.first_seed, options.first_seed + options.seeds), options.rows
 
 
 def true_changes(world, model, rows=TRUTH_ROWS):
