@@ -8,19 +8,18 @@ from scipy.ndimage import median_filter
 from causalfair.data.columns import Column
 from causalfair.errors import DataError, suggest
 from causalfair.scm.classes import ClassModel
-from causalfair.scm.cumulative import Cumulative, normal_mass
+from causalfair.scm.cumulative import Cumulative
 from causalfair.scm.exact import Lookup, WeightedSum
 from causalfair.scm.location_scale import LocationScale, Transform, transforms_for
 from causalfair.scm.marginal import Domain, Marginal, normal_scores
 from causalfair.scm.mechanisms import GumbelMax, MaybeMissing, Mechanism
+from causalfair.scm.probit import normal_mass
 from causalfair.scm.ranked import Bins, Distribution, Hurdle, Ranked
-from causalfair.scm.selection import Parents, Pool
+from causalfair.scm.selection import CHOICE_ROWS, Parents, Pool
 from causalfair.scm.support import class_codes
 
 FORMS = ("auto", "linear", "location-scale", "cumulative", "hurdle", "gumbel-max")
 
-#: A form is chosen on the first rows, which are a sample, and then estimated on all.
-_CHOICE_ROWS = 10_000
 _LEAST_SMOOTH_VALUES = 20
 _RANK_CUTS = np.array([0.03, 0.12, 0.3, 0.5, 0.7, 0.88, 0.97])
 #: The log-likelihood per row that a correction of the shape must add. Its noise costs exact twins more
@@ -63,7 +62,7 @@ def _exact(
 
 
 def choose_classes(parents: Parents, classes: np.ndarray, count: int) -> ClassModel:
-    sample, head = _head(parents), classes[:_CHOICE_ROWS]
+    sample, head = parents.head(), classes[:CHOICE_ROWS]
     counts = np.bincount(head, minlength=count)
     common = np.argsort(-counts, kind="stable")[:30]
     marks = (head[:, None] == common) / np.sqrt(counts[common] + 10)
@@ -75,12 +74,13 @@ def choose_ranked(parents: Parents, y: np.ndarray, form: str = "auto") -> Ranked
     random = bool(domain.spacing or marginal.masses.any())
     if np.ptp(y) == 0:
         return Ranked(LocationScale.fit({}, y, Transform("none"), domain, (), ()), random=False)
-    if np.ptp(y[:_CHOICE_ROWS]) == 0:  # nearly constant: the sample must hold the exceptions
+    if np.ptp(y[:CHOICE_ROWS]) == 0:  # nearly constant: the sample must hold the exceptions
         order = np.argsort(y == y[0], kind="stable")
         parents, y = parents.take(order), y[order]
-    sample, head = _head(parents), y[:_CHOICE_ROWS]
-    pool = _pool(sample, head)
-    base = _best_distribution(pool, head, domain, _candidates(y, domain, form))
+    sample, head = parents.head(), y[:CHOICE_ROWS]
+    candidates = _candidates(y, domain, form)
+    pool = _pool(sample, head, candidates)
+    base = _best_distribution(pool, head, domain, candidates)
     if sample.n < parents.n:
         base = base.refit(parents.rows, y, ())
     if form != "auto" or not pool.terms:
@@ -88,13 +88,11 @@ def choose_ranked(parents: Parents, y: np.ndarray, form: str = "auto") -> Ranked
     return _corrected(Ranked(base, random), pool, parents, y, marginal)
 
 
-def _head(parents: Parents) -> Parents:
-    return parents if parents.n <= _CHOICE_ROWS else parents.take(np.arange(_CHOICE_ROWS))
-
-
-def _pool(parents: Parents, y: np.ndarray) -> Pool:
+def _pool(parents: Parents, y: np.ndarray, candidates: list[Transform | str]) -> Pool:
     scores = normal_scores(y)
-    return Pool.around(parents, np.column_stack([scores, (scores**2 - 1) / 3]))
+    # A smooth column may be all but determined by its parents, and float32 would lose the rest.
+    dtype = np.float64 if any(isinstance(candidate, Transform) for candidate in candidates) else np.float32
+    return Pool.around(parents, np.column_stack([scores, (scores**2 - 1) / 3]), dtype)
 
 
 def _candidates(y: np.ndarray, domain: Domain, form: str) -> list[Transform | str]:
@@ -145,7 +143,9 @@ def _fit(candidate: Transform | str, pool: Pool, y: np.ndarray, domain: Domain) 
         return Cumulative.choose(pool, y, domain)
     amounts, inner = y[above], Domain.of(y[above])
     candidates = [choice for choice in _candidates(amounts, inner, "auto") if choice != "hurdle"]
-    amount = _best_distribution(_pool(pool.parents.take(above), amounts), amounts, inner, candidates)
+    amount = _best_distribution(
+        _pool(pool.parents.take(above), amounts, candidates), amounts, inner, candidates
+    )
     assert not isinstance(amount, Hurdle)
     return Hurdle(
         float(y.min()), ClassModel.choose(pool, pool.parents, (y > y.min()).astype(np.intp), 2), amount

@@ -11,11 +11,11 @@ from causalfair.scm.choice import choose_mechanism
 from causalfair.scm.equations import Equations
 from causalfair.scm.mechanisms import Mechanism
 from causalfair.scm.noise import Noise, balanced_order
-from causalfair.scm.selection import Parents
+from causalfair.scm.selection import FEW_PARENTS, Parents
 from causalfair.scm.structure import find_ties, possible_parents
 from causalfair.scm.support import class_codes
 from causalfair.scm.terms import factors_of
-from causalfair.work import in_threads
+from causalfair.work import in_threads, native_threads
 
 #: Beyond this, more rows cost time and barely move a twin.
 MOST_ROWS = 100_000
@@ -76,11 +76,17 @@ def fit_equations(
             return _SUSPECTED
         return min(float(chdtrc(1, np.log(n))), _SUSPECTED)  # as the BIC would
 
+    reused = {name for name in wanted if known and _still_fits(known, name, structure.parents[name])}
+    crowds = [structure.parents[name] for name in wanted if name not in reused and name not in ties]
+    screened = {parent: factors[parent] for names in crowds if len(names) > FEW_PARENTS for parent in names}
+    with native_threads(1):
+        screen = Parents(rows, screened, dict.fromkeys(screened, 1.0), n).screening_pool()
+
     def fit(name: str) -> Mechanism:
         names, form = structure.parents[name], (overrides or {}).get(name, "auto")
         if name in ties:
             return ties[name].forward
-        if known and _still_fits(known, name, names):
+        if known and name in reused:
             return known.mechanisms[name]
         if not isinstance(form, str):
             return form.refit({parent: rows[parent] for parent in names}, rows[name], ())
@@ -89,10 +95,12 @@ def fit_equations(
             {parent: factors[parent] for parent in names},
             {parent: level(parent, name) for parent in names},
             n,
+            screen,
         )
         return choose_mechanism(columns[name], rows[name], parents, columns, form)
 
-    fitted = in_threads(fit, wanted, n_jobs, step="Fitting mechanisms")
+    # The last columns have the most parents; started first, they leave no thread idle at the end.
+    fitted = in_threads(fit, wanted[::-1], n_jobs, step="Fitting mechanisms")[::-1]
     return Equations(structure.parents, dict(zip(wanted, fitted, strict=True)), ties)
 
 

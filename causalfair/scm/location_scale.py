@@ -73,7 +73,9 @@ class LocationScale:
             if set(spread_terms) == set(fit.log_spread.terms):
                 break
             fit = cls.fit(rows, y, transform, domain, fit.location.terms, spread_terms)
-            terms = pool.select(x, weights=fit.predict(rows, len(y))[:, 1] ** -2)
+            terms = pool.select(
+                x, weights=fit.predict(rows, len(y))[:, 1] ** -2, among=pool.near(fit.parents)
+            )
             fit = cls.fit(rows, y, transform, domain, terms, spread_terms)
         return fit
 
@@ -136,13 +138,18 @@ class LocationScale:
 
     def predict(self, rows: Encoded, n: int) -> np.ndarray:
         spread = np.exp(np.clip(self.log_spread(rows, n), *self.spread_range))
-        return np.column_stack([self.location(rows, n), spread])
+        return np.array([self.location(rows, n), spread]).T
 
     def step(self, fitted: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         half = self.domain.spacing / 2
         high = self._score(fitted, y + half)
         low = self._score(fitted, y - half) if half else high
         return np.where(y == self.domain.low, -np.inf, low), np.where(y == self.domain.high, np.inf, high)
+
+    def shares(self, fitted: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+        shares = ndtr(self._score(fitted, cuts[:, None] + self.domain.spacing / 2))
+        shares[cuts == self.domain.high] = 1.0
+        return shares
 
     def value(self, fitted: np.ndarray, scores: np.ndarray) -> np.ndarray:
         noise = extend(scores, self.scores, self.residuals)

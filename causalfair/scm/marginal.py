@@ -135,6 +135,8 @@ def extend(x: np.ndarray, knots: np.ndarray, heights: np.ndarray) -> np.ndarray:
     """Interpolate a rising line, and continue it straight beyond both ends."""
     if len(knots) == 1:
         return x - knots[0] + heights[0]
-    slopes = np.diff(heights)[[0, -1]] / np.diff(knots)[[0, -1]]
-    beyond = x - np.clip(x, knots[0], knots[-1])
-    return np.interp(x, knots, heights) + beyond * np.where(beyond < 0, slopes[0], slopes[1])
+    values = np.interp(x, knots, heights)
+    for beyond, end, inner in ((x < knots[0], 0, 1), (x > knots[-1], -1, -2)):
+        slope = (heights[end] - heights[inner]) / (knots[end] - knots[inner])
+        values[beyond] += (x[beyond] - knots[end]) * slope
+    return values

@@ -45,12 +45,17 @@ class Hurdle:
 
     def predict(self, rows: Encoded, n: int) -> np.ndarray:
         above = np.clip(self.gate.probabilities(rows, n)[:, 1], _TINY, 1 - _TINY)
-        return np.column_stack([self.amount.predict(rows, n), above])
+        return np.array([*self.amount.predict(rows, n).T, above]).T
 
     def step(self, fitted: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         above = fitted[:, -1]
         low, high = (-ndtri(above * ndtr(-score)) for score in self.amount.step(fitted, y))
         return np.where(y > self.floor, low, -np.inf), np.where(y > self.floor, high, -ndtri(above))
+
+    def shares(self, fitted: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+        amounts = self.amount.shares(fitted, cuts)
+        amounts[cuts <= self.floor] = 0.0
+        return 1 - fitted[:, -1] * (1 - amounts)
 
     def value(self, fitted: np.ndarray, scores: np.ndarray) -> np.ndarray:
         beyond = ndtr(-scores) / fitted[:, -1]
@@ -59,7 +64,7 @@ class Hurdle:
 
 
 #: A conditional CDF, in normal scores: `predict` gives each row's parameters, `step` the scores between
-#: which a value lies, and `value` inverts that.
+#: which a value lies, and `value` inverts that. `shares` is the CDF itself, as [cut, row].
 Distribution = LocationScale | Cumulative | Hurdle
 
 
@@ -72,11 +77,10 @@ class Bins:
 
     def edges(self, base: Distribution, fitted: np.ndarray) -> np.ndarray:
         """Each row's CDF at the bins' edges, from 0 to 1."""
-        edges = np.empty((len(fitted), len(self.cuts) + 2))
-        edges[:, 0], edges[:, -1] = 0.0, 1.0
-        for i, cut in enumerate(self.cuts):
-            edges[:, i + 1] = ndtr(base.step(fitted, np.array([cut]))[1]) if self.at_values else cut
-        return edges
+        edges = np.empty((len(self.cuts) + 2, len(fitted)))
+        edges[0], edges[-1] = 0.0, 1.0
+        edges[1:-1] = base.shares(fitted, self.cuts) if self.at_values else self.cuts[:, None]
+        return edges.T
 
     def problem(self, base: Distribution, rows: Encoded, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's bin, and the logits that `base` gives the bins."""
@@ -86,7 +90,8 @@ class Bins:
 
 
 def _logits(edges: np.ndarray) -> np.ndarray:
-    return np.log(np.maximum(np.diff(edges, axis=1), 1e-9))
+    masses = np.diff(edges, axis=1)
+    return np.log(np.maximum(masses, 1e-9, out=masses), out=masses)
 
 
 @dataclass(frozen=True)
@@ -141,7 +146,8 @@ class Ranked:
             return None
         before = self.bins.edges(self.base, fitted)
         after = np.zeros_like(before)
-        np.cumsum(self.correction.probabilities(rows, len(fitted), _logits(before)), axis=1, out=after[:, 1:])
+        for i, masses in enumerate(self.correction.probabilities(rows, len(fitted), _logits(before)).T):
+            np.add(after[:, i], masses, out=after[:, i + 1])  # several times quicker than cumsum
         return before, after
 
 
@@ -158,8 +164,8 @@ def _score_between(low: np.ndarray, high: np.ndarray, noise: Noise) -> np.ndarra
 
 def _move(scores: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
     """Carry ranks from one CDF to another that shares its shape inside each bin."""
-    ranks, row = ndtr(scores), np.arange(len(scores))
-    at = (before[:, 1:-1] < ranks[:, None]).sum(axis=1)
-    along = (ranks - before[row, at]) / np.maximum(before[row, at + 1] - before[row, at], 1e-300)
-    moved = after[row, at] + np.clip(along, 0, 1) * (after[row, at + 1] - after[row, at])
+    ranks, n = ndtr(scores), len(scores)
+    at = (before[:, 1:-1] < ranks[:, None]).sum(axis=1, dtype=np.uint8).astype(np.intp) * n + np.arange(n)
+    (start, end), (low, high) = ((edges.T.take(at), edges.T.take(at + n)) for edges in (before, after))
+    moved = low + np.clip((ranks - start) / np.maximum(end - start, 1e-300), 0, 1) * (high - low)
     return ndtri(np.clip(moved, _TINY, 1 - _TINY))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from causalfair.data.columns import Column, Encoded
 _MOST_LEVELS = 300
 _FEWEST_IN_LEVEL = 10
 _MOST_DENSE_LEVELS = 20
+_FEWEST_TO_LOOK_UP = 1000
 
 
 def as_keys(values: np.ndarray) -> np.ndarray:
@@ -38,7 +39,10 @@ class Factor:
     shift: float | None = None
     floor: float = 0.0
 
-    @property
+    def __hash__(self) -> int:
+        return hash((self.column, self.form, len(self.points), self.shift))  # quicker than all the points
+
+    @cached_property
     def width(self) -> int:
         return {"levels": len(self.points), "spline": len(self.points) - 1}.get(self.form, 1)
 
@@ -54,26 +58,45 @@ class Factor:
 
     def block(self, rows: Encoded) -> np.ndarray:
         """As [column of the block, row], so that each column lies in one piece."""
+        values = rows[self.column]
         if self.form == "levels":
-            return self.level_of(rows) == np.arange(self.width)[:, None]
+            return (as_keys(values) if self.points[-1] == np.inf else values) == self._points
         if self.form != "spline":
-            x = self.standardise(rows[self.column])
+            x = self.standardise(values)
             return (x * x - 1 if self.form == "square" else x)[None]
-        codes, distinct = pd.factorize(rows[self.column], use_na_sentinel=False)
-        x = self.standardise(distinct)
-        inside = np.clip(x, self.points[0], self.points[-1])
-        block, beyond = self._spline(inside), np.flatnonzero(x != inside)
-        block[beyond] += self._spline(inside[beyond], 1) * (x - inside)[beyond, None]
-        return block.T.take(codes, axis=1)
+        if len(values) < _FEWEST_TO_LOOK_UP or len(pd.unique(values[:200])) > 150:
+            return self._curves(values)
+        codes, distinct = pd.factorize(values, use_na_sentinel=False)
+        return self._curves(distinct).take(codes, axis=1)
 
     def standardise(self, values: np.ndarray) -> np.ndarray:
         if self.shift is not None:
             values = np.log(np.maximum(values, self.floor) + self.shift)
-        return np.where(np.isnan(values), 0.0, (values - self.center) / self.scale)
+        x = values - self.center
+        x /= self.scale
+        x[np.isnan(x)] = 0.0
+        return x
+
+    def _curves(self, values: np.ndarray) -> np.ndarray:
+        """The splines, as the sum of what each piece adds on the way to x: one product of matrices."""
+        x, knots, pieces = self.standardise(values), self._points, self.width
+        powers = np.empty((3 * pieces + 2, len(x)))
+        cubes, squares, along = powers[:-2].reshape(3, pieces, len(x))
+        np.minimum(np.maximum(x, knots[:-1], out=along), knots[1:], out=along)
+        along -= knots[:-1]
+        np.multiply(np.square(along, out=squares), along, out=cubes)
+        powers[-2], powers[-1] = np.minimum(x - knots[0], 0), np.maximum(x - knots[-1], 0)
+        return self._piece_weights @ powers
 
     @cached_property
-    def _spline(self) -> CubicSpline:
-        return CubicSpline(self.points, np.eye(len(self.points))[:, 1:], bc_type="natural")
+    def _points(self) -> np.ndarray:
+        return np.array(self.points)[:, None]
+
+    @cached_property
+    def _piece_weights(self) -> np.ndarray:
+        """Each spline is 1 at one knot and 0 at the others, and goes on straight beyond the ends."""
+        spline = CubicSpline(self.points, np.eye(len(self.points))[:, 1:], bc_type="natural")
+        return np.vstack([*spline.c[:3], spline([self.points[0], self.points[-1]], 1)]).T
 
 
 #: A product of one or two factors.
@@ -130,16 +153,19 @@ def term_width(term: Term) -> int:
 
 def design(terms: Sequence[Term], rows: Encoded, n: int, dtype: type = np.float64) -> np.ndarray:
     """A column of ones, then every term's block."""
-    blocks = {factor: factor.block(rows) for factor in {factor for term in terms for factor in term}}
-    ends = np.cumsum([1, *map(term_width, terms)])
+    ends = list(accumulate(map(term_width, terms), initial=1))
     matrix: np.ndarray = np.empty((ends[-1], n), dtype)
     matrix[0] = 1
-    for term, (start, end) in zip(terms, pairwise(ends), strict=True):
+    places = [(term, matrix[start:end]) for term, (start, end) in zip(terms, pairwise(ends), strict=True)]
+    blocks = {}
+    for term, place in places:
         if len(term) == 1:
-            matrix[start:end] = blocks[term[0]]
-        else:
-            products = matrix[start:end].reshape(term[0].width, term[1].width, n)
-            np.multiply(blocks[term[0]][:, None], blocks[term[1]], out=products)
+            place[:] = term[0].block(rows)
+            blocks[term[0]] = place
+    for term, place in places:
+        if len(term) == 2:
+            first, second = (blocks[f] if f in blocks else f.block(rows).astype(dtype) for f in term)
+            np.multiply(first[:, None], second, out=place.reshape(len(first), len(second), n))
     return matrix.T
 
 
@@ -154,19 +180,12 @@ class Linear:
     terms: tuple[Term, ...]
     coefficients: np.ndarray
 
-    def __call__(self, rows: Encoded, n: int) -> np.ndarray:
-        # A long list of categories is looked up; multiplying by its indicators would mostly add zeros.
-        long = [term for term in self.terms if len(term) == 1 and term[0].width > _MOST_DENSE_LEVELS]
-        rest = [term for term in self.terms if term not in long]
-        total = (self.start_for(rest).T @ design(rest, rows, n).T).T
-        for term in long:
-            weights = self._by_term[term]
-            total += (
-                np.concatenate([weights, np.zeros_like(weights[:1])])
-                .T.take(term[0].level_of(rows), axis=-1)
-                .T
-            )
-        return total
+    def __call__(self, rows: Encoded, n: int, dtype: type = np.float64) -> np.ndarray:
+        terms, weights, tables = self._parts
+        total = weights.astype(dtype, copy=False) @ design(terms, rows, n, dtype).T
+        for factor, table in tables.items():
+            total += table.astype(dtype, copy=False).take(factor.level_of(rows), axis=-1)
+        return total.T
 
     def start_for(self, terms: Sequence[Term]) -> np.ndarray:
         """These coefficients laid out for other terms, as a starting point; new terms start at 0."""
@@ -176,6 +195,17 @@ class Linear:
 
     def with_terms(self, kept: Iterable[Term]) -> tuple[Term, ...]:
         return tuple(dict.fromkeys([*self.terms, *kept]))
+
+    @cached_property
+    def _parts(self) -> tuple[list[Term], np.ndarray, dict[Factor, np.ndarray]]:
+        """A long list of categories is looked up; multiplying by its indicators would mostly add zeros."""
+        tables = {
+            term[0]: np.concatenate([weights, np.zeros_like(weights[:1])]).T.copy()
+            for term, weights in self._by_term.items()
+            if len(term) == 1 and term[0].width > _MOST_DENSE_LEVELS
+        }
+        rest = [term for term in self.terms if len(term) > 1 or term[0] not in tables]
+        return rest, self.start_for(rest).T, tables
 
     @cached_property
     def _by_term(self) -> dict[Term, np.ndarray]:
