@@ -1,7 +1,7 @@
 """`causalfair audit`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -103,7 +103,7 @@ def _write_rows(request: Request, path: Path) -> None:
     print(f"Wrote {count:,} rows to {path}. Add a column 'score', and run again with --scores.")
 
 
-def _audit_past(request: Request, column: str, better: str | None, selected: list[str] | None) -> None:
+def _audit_past(request: Request, column: str, better: Any, selected: list[str] | None) -> None:
     from causalfair.auditing.past import FILES, audit_past_scores
     from causalfair.work import showing_progress
 

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
-from scipy import special, stats
+import scipy  # scipy.stats loads on first use, so a real data set does not wait for it
+from scipy import special
 
 from causalfair.data.columns import Encoded
 
@@ -120,11 +121,26 @@ class Designer:
         return self.weight(0.25, 0.5), lambda rows: 2 * np.tanh(a(rows) / 2) * b(rows)
 
     def symmetric_shape(self) -> Any:
-        return self.pick([stats.norm(), stats.norm(), stats.logistic(), stats.t(7), stats.triang(0.5)])
+        return self.pick(
+            [
+                scipy.stats.norm(),
+                scipy.stats.norm(),
+                scipy.stats.logistic(),
+                scipy.stats.t(7),
+                scipy.stats.triang(0.5),
+            ]
+        )
 
     def skewed_shape(self) -> Any:
         shape = self.rng.uniform(1.5, 4)
-        return self.pick([stats.gamma(shape), stats.lognorm(1 / shape), stats.gumbel_r(), stats.skewnorm(6)])
+        return self.pick(
+            [
+                scipy.stats.gamma(shape),
+                scipy.stats.lognorm(1 / shape),
+                scipy.stats.gumbel_r(),
+                scipy.stats.skewnorm(6),
+            ]
+        )
 
 
 def weighted_sum(terms: Sequence[tuple[float, Term]]) -> Term:
@@ -170,7 +186,9 @@ def skewed(design: Designer, name: str, parents: tuple[str, ...]) -> Equation:
     if design.rng.random() < 0.35:
         shape, link, strength = design.skewed_shape(), _IDENTITY, design.rng.uniform(0.5, 0.8)
     else:
-        shape = design.pick([stats.norm(), stats.norm(), stats.logistic(), stats.skewnorm(3)])
+        shape = design.pick(
+            [scipy.stats.norm(), scipy.stats.norm(), scipy.stats.logistic(), scipy.stats.skewnorm(3)]
+        )
         link, strength = design.pick(_SKEWING_LINKS), design.rng.uniform(0.25, 0.5)
     return _location_scale(
         name, parents, location, lambda rows: 0.9 * np.exp(strength * np.tanh(widening(rows))), shape, link
@@ -181,8 +199,8 @@ def count(design: Designer, name: str, parents: tuple[str, ...]) -> Equation:
     index, typical, size = design.index(parents), design.rng.uniform(1.5, 8), design.rng.uniform(2, 6)
     quantile = design.pick(
         [
-            lambda u, mean: stats.poisson.ppf(u, mean),
-            lambda u, mean: stats.nbinom.ppf(u, size, size / (size + mean)),
+            lambda u, mean: scipy.stats.poisson.ppf(u, mean),
+            lambda u, mean: scipy.stats.nbinom.ppf(u, size, size / (size + mean)),
             lambda u, mean: np.floor(mean * np.exp(0.5 * special.ndtri(u))),
         ]
     )
@@ -202,10 +220,10 @@ def ordered(design: Designer, name: str, parents: tuple[str, ...]) -> Equation:
     if design.rng.random() < 0.35:
 
         def binomial(rows: Encoded, u: np.ndarray) -> np.ndarray:
-            return 1 + stats.binom.ppf(u, steps, special.expit(0.8 * index(rows)))
+            return 1 + scipy.stats.binom.ppf(u, steps, special.expit(0.8 * index(rows)))
 
         return Equation(name, parents, uniform_noise, binomial, whole=True)
-    noise = _unit_noise(design.pick([stats.norm(), stats.logistic(), stats.gumbel_r()]))
+    noise = _unit_noise(design.pick([scipy.stats.norm(), scipy.stats.logistic(), scipy.stats.gumbel_r()]))
     latent = index(design.pilot) + noise(design.rng, design.pilot_rows)
     cuts = np.quantile(latent, np.cumsum(design.rng.dirichlet(np.full(steps + 1, 6)))[:-1])
     return Equation(

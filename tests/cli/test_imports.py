@@ -15,6 +15,7 @@ ROLES = ["people.csv", "--protected", "attribute", "--target", "y"]
     ("arguments", "unused"),
     [
         (["--help"], {"numpy", "pandas"}),
+        (["datasets"], {"sklearn", "scipy.stats"}),
         (["discover", *ROLES], {"sklearn", "scipy.stats", "matplotlib", "pgmpy", "dowhy"}),
         (["decompose", *ROLES], {"matplotlib", "jinja2"}),
         (["certify", *ROLES, "--data-only"], {"matplotlib", "cryptography", "causalfair.auditing"}),
