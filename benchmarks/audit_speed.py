@@ -12,6 +12,7 @@ import sys
 import time
 from itertools import combinations
 
+import lightgbm  # noqa: F401  (imports are not timed)
 import numpy as np
 from realism import ADULT_ORDER
 

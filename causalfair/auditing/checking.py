@@ -21,7 +21,7 @@ from causalfair.work import in_threads
 
 _MOST_ADJUSTED_ROWS = 50_000
 _REALISM_ROWS = 6000  # of each group, shared among the pairs
-_MOST_ROLES = 3
+_MOST_ROLES, _MOST_ROLE_ROWS = 3, 20_000
 
 
 def check_twins(
@@ -58,7 +58,8 @@ def if_confounders(
     study: Study, reading: Reading, pair: Pair, mediators: Sequence[dict[str, Any]], n_jobs: int | None
 ) -> list[dict[str, Any]]:
     """The doubly robust TCE if one of the weightiest mediators were a confounder instead."""
-    slots, confounders = _slots(reading, pair), study.confounders(reading.comparison.panel.grouping)
+    slots = _slots(reading, pair)[:_MOST_ROLE_ROWS]
+    confounders = study.confounders(reading.comparison.panel.grouping)
 
     def held(column: str) -> dict[str, Any]:
         adjusted = _adjusted(reading, pair, slots, [*confounders, column])

@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate, product
 
 import numpy as np
 
 from causalfair.auditing.requests import Request, Sample
-from causalfair.data.columns import Encoded, take
+from causalfair.data.columns import Encoded, differs, take
 from causalfair.interventions.groups import Grouping
 from causalfair.scm.equations import Equations, People
 from causalfair.scm.model import CHUNK_ROWS
@@ -85,18 +86,37 @@ def twin_pass(
     step: str = "",
 ) -> Pass:
     def chunk(start: int) -> list[tuple[int, int, Request]]:
-        part = panel.part(start, start + size)
-        people, requests = part.people(equations), []
-        for group in panel.groups:
-            for draw in range(draws):
-                twins = people.twins(part.setting(group, people, draw), draw, held)
-                request = Request.for_changes(twins, people.rows, people.rows, part.members, start)
-                requests.append((group, draw, request))
-        return requests
+        part = panel.part(start, start + CHUNK_ROWS)
+        people, cases = part.people(equations), list(product(panel.groups, range(draws)))
+        size = 2 * CHUNK_ROWS // len(part)  # few people go through the equations many cases at a time
+        lots = (cases[at : at + size] for at in range(0, len(cases), size))
+        return [each for lot in lots for each in _twin_requests(part, people, lot, held, start)]
 
-    size = CHUNK_ROWS // 2
-    chunks = in_threads(chunk, range(0, len(panel), size), n_jobs, step=step)
+    chunks = in_threads(chunk, range(0, len(panel), CHUNK_ROWS), n_jobs, step=step)
     return Pass(panel, draws, [request for requests in chunks for request in requests])
+
+
+def _twin_requests(
+    part: Panel, people: People, cases: list[tuple[int, int]], held: Collection[str], start: int
+) -> list[tuple[int, int, Request]]:
+    """A request for each group and draw, of the people whose attributes it changes."""
+    settings = [part.setting(group, people, draw) for group, draw in cases]
+    slots = [np.flatnonzero(_any_differs(setting, people.rows)) for setting in settings]
+    counts, movers = [len(at) for at in slots], people.take(np.concatenate(slots))
+    action = {
+        name: np.concatenate([setting[name][at] for setting, at in zip(settings, slots, strict=True)])
+        for name in settings[0]
+    }
+    twins = movers.twins(action, np.repeat([draw for _, draw in cases], counts), held)
+    moved = {name: values for name, values in twins.items() if values is not movers.rows[name]}
+    return [
+        (*case, Request(start + at, part.members[at], take(moved, slice(end - len(at), end))))
+        for case, at, end in zip(cases, slots, accumulate(counts), strict=True)
+    ]
+
+
+def _any_differs(new: Encoded, old: Encoded) -> np.ndarray:
+    return np.any([differs(values, old[name]) for name, values in new.items()], axis=0)
 
 
 def swap_pass(panel: Panel) -> Pass:
@@ -109,22 +129,26 @@ class Walk:
     """From each person to their twin, one column at a time: the attribute, then the mediators in an order
     drawn for that person. The mean gain at a mediator's step is its Shapley share.
 
-    `order` is [step, person] and holds mediators' numbers; `requests` are (group, step, request).
+    `order` is [step, person] and holds mediators' numbers. `requests` are (group, steps, request), with the
+    step at which each of the request's rows stands; the attribute's is 0.
     """
 
     panel: Panel
     order: np.ndarray
-    requests: list[tuple[int, int, Request]]
+    requests: list[tuple[int, np.ndarray, Request]]
 
     def scores(self, answers: Answers) -> np.ndarray:
         """The gain in score at each step, as [group, mediator, person]."""
         gains = np.zeros((len(self.panel.groups), *self.order.shape))
-        scores = np.tile(answers.factual[self.panel.members], (len(self.panel.groups), 1))
-        for group, step, request in self.requests:
-            slots, new = request.slots, answers.changed[request]
-            if step > 0:
-                gains[group, self.order[step - 1, slots], slots] = new - scores[group, slots]
-            scores[group, slots] = new
+        for group, steps, request in self.requests:
+            by_person = np.argsort(request.slots, kind="stable")
+            steps, slots, scores = (
+                each[by_person] for each in (steps, request.slots, answers.changed[request])
+            )
+            later = np.flatnonzero(steps)  # everybody's way begins with step 0
+            gains[group, self.order[steps[later] - 1, slots[later]], slots[later]] = (
+                scores[later] - scores[later - 1]
+            )
         return gains
 
 
@@ -137,11 +161,16 @@ def walk(
     place, requests = np.argsort(order, axis=0), []
     for group in panel.groups:
         setting = panel.setting(group, people, 0, all_pairs=False)
-        twins, before = people.twins(setting, 0, held), people.rows
-        for step in range(len(mediators) + 1):
-            now = {**people.rows, **setting}
-            for number, names in enumerate(mediators):
-                now |= {name: np.where(place[number] < step, twins[name], now[name]) for name in names}
-            requests.append((group, step, Request.for_changes(now, before, people.rows, panel.members)))
-            before = now
+        twins = people.twins(setting, 0, held)
+        moves = np.array(
+            [_any_differs({name: twins[name] for name in names}, people.rows) for names in mediators]
+        )
+        steps, slots = np.nonzero(
+            np.vstack([_any_differs(setting, people.rows), np.take_along_axis(moves, order, 0)])
+        )
+        values = take(setting, slots)
+        for names, reached in zip(mediators, place, strict=True):
+            done = reached[slots] < steps
+            values |= {name: np.where(done, twins[name][slots], people.rows[name][slots]) for name in names}
+        requests.append((group, steps, Request(slots, panel.members[slots], values)))
     return Walk(panel, order, requests)

@@ -1,6 +1,8 @@
 """Other fits of the SCM, which show how far its estimation error and its graph can move a figure."""
 
 from dataclasses import dataclass
+from functools import partial
+from operator import call
 
 import numpy as np
 
@@ -58,16 +60,16 @@ def refit(study: Study, n_jobs: int | None) -> Refits:
         graph = without_idle_target(graph, settings.target)
         return fit_equations(graph, head, columns, attributes=settings.protected, known=known, n_jobs=n_jobs)
 
-    def fit_replicate(chosen: np.ndarray | None) -> Equations:
-        if chosen is None:
-            return equations.refit(rows, mains, only_if_changed=True)
+    def fit_replicate(chosen: np.ndarray) -> Equations:
         return equations.refit(take(rows, chosen), mains)
 
-    kept, *replicates = in_threads(fit_replicate, [None, *subsamples], n_jobs, step="Refitting for intervals")
     baseline = fit_graph(study.graph, None) if graphs and head is not rows else equations
-    alternatives = in_threads(
-        lambda graph: fit_graph(graph, baseline), graphs, n_jobs, step="Fitting other graphs"
-    )
+    # The long fits go first, and the short ones fill the threads that they leave idle.
+    choosing = [partial(fit_graph, graph, baseline) for graph in graphs]
+    refitting = [partial(fit_replicate, chosen) for chosen in subsamples]
+    fits = [partial(equations.refit, rows, mains, only_if_changed=True), *choosing, *refitting]
+    kept, *others = in_threads(call, fits, n_jobs, step="Refitting for intervals")
+    alternatives, replicates = others[: len(graphs)], others[len(graphs) :]
     scales = {each.name: _scales(each, each.codes(rows), subsamples) for each in study.groupings}
     return Refits(kept, replicates, scales, baseline, graphs, alternatives)
 

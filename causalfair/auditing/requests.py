@@ -2,17 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
-from causalfair.data.columns import Column, Encoded, differs
+from causalfair.data.columns import Column, Encoded
 from causalfair.data.sources import chunk_rows
 from causalfair.models import Scorer
 from causalfair.scm.model import decode
-from causalfair.work import tracked
+from causalfair.work import in_threads, thread_count, tracked
 
 _PROBE_ROWS = 1000
+_STEP = "Scoring twins"
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,18 +24,6 @@ class Request:
     slots: np.ndarray
     rows: np.ndarray
     values: Encoded = field(default_factory=dict)
-
-    @classmethod
-    def for_changes(
-        cls, new: Encoded, old: Encoded, factual: Encoded, rows: np.ndarray, start: int = 0
-    ) -> "Request":
-        """Only the people for whom `new` differs from `old`, whose scores are known already."""
-        changed = np.zeros(len(rows), dtype=bool)
-        for name, column in new.items():
-            if column is not old[name]:
-                changed |= differs(column, old[name])
-        values = {name: column[changed] for name, column in new.items() if column is not factual[name]}
-        return cls(start + np.flatnonzero(changed), rows[changed], values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,27 +46,32 @@ class Sample:
         people = self.frame.iloc[np.concatenate([request.rows for request in requests])]
         return decode(people.reset_index(drop=True), values, self.columns)
 
-    def batches(self, requests: Iterable[Request]) -> Iterator[list[Request]]:
-        """The requests in a few large lots."""
+    def batches(self, requests: Iterable[Request], threads: int = 1) -> Iterator[list[Request]]:
+        """The requests in a few large lots; in smaller ones for several `threads`, to keep them all busy."""
         lot: list[Request] = []
         size = 0
         for request in requests:
             lot.append(request)
             size += len(request.rows)
-            if size >= chunk_rows(self.frame):
+            if size >= chunk_rows(self.frame) / threads**2:
                 yield lot
                 lot, size = [], 0
         if lot:
             yield lot
 
 
-def score_requests(scorer: Scorer, sample: Sample, requests: Iterable[Request]) -> dict[Request, np.ndarray]:
-    answers: dict[Request, np.ndarray] = {}
-    lots = list(sample.batches(requests))
-    for lot in tracked(lots, "Scoring twins", len(lots)):
+def score_requests(
+    scorer: Scorer, sample: Sample, requests: Iterable[Request], n_jobs: int | None
+) -> dict[Request, np.ndarray]:
+    def scores_of(lot: list[Request]) -> list[np.ndarray]:
         ends = np.cumsum([len(request.rows) for request in lot])
-        answers.update(zip(lot, np.split(scorer.score(sample.frame_of(lot)), ends[:-1]), strict=True))
-    return answers
+        return np.split(scorer.score(sample.frame_of(lot)), ends[:-1])
+
+    lots = list(sample.batches(requests, thread_count(n_jobs)))
+    # Outside `in_threads`, a model keeps its own threads.
+    alone = map(scores_of, tracked(lots, _STEP, len(lots)))
+    scores = alone if n_jobs == 1 else in_threads(scores_of, lots, n_jobs, step=_STEP)
+    return dict(zip(chain(*lots), chain(*scores), strict=True))
 
 
 def probe_frames(

@@ -28,7 +28,7 @@ class Scored:
 
 
 def score_plan(plan: Plan, scorer: Scorer, outcome: Outcome, n_jobs: int | None = 1) -> Scored:
-    """Give `n_jobs` only for a model that several threads may call at once."""
+    n_jobs = n_jobs if scorer.bears_threads else 1
     threshold = plan.study.settings.threshold
     if outcome.task == "classification" and threshold is not None and not 0 < threshold <= 1:
         raise DataError(
@@ -41,7 +41,7 @@ def score_plan(plan: Plan, scorer: Scorer, outcome: Outcome, n_jobs: int | None 
     labels = None if labels is None else labels[plan.scored]
     if labels is not None and outcome.task == "classification":
         _check_direction(real, labels, outcome)
-    changed = score_requests(scorer, plan.sample, plan.requests())
+    changed = score_requests(scorer, plan.sample, plan.requests(), n_jobs)
     factual = real[np.searchsorted(plan.scored, plan.sample.positions)]
     return Scored(real, labels, Answers(factual, changed), columns_read(scorer, plan.probed, plan.probes))
 

@@ -142,7 +142,7 @@ def audit(
             rows, settings, graph, lambda names: columns_in_use(scorer, seen, names, settings), n_jobs=n_jobs
         )
         plan = plan_within_budget(study, refit(study, n_jobs), scorer, n_jobs)
-        scored = score_plan(plan, scorer, outcome, n_jobs if origin.reference_model else 1)
+        scored = score_plan(plan, scorer, outcome, n_jobs)
         return summarise(plan, scored, scorer, outcome, origin, n_jobs)
 
 
@@ -173,7 +173,7 @@ class AuditPlan:
         outcome = resolve_outcome(data, target, self._favorable, scores, task=task)
         scorer = as_scorer(scores, data, outcome)
         with showing_progress():
-            scored = score_plan(self._plan, scorer, outcome)
+            scored = score_plan(self._plan, scorer, outcome, self._n_jobs)
             return summarise(self._plan, scored, scorer, outcome, self._origin, self._n_jobs)
 
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from causalfair.data.columns import Column, Encoded, encode, take
 from causalfair.data.frames import as_frame
+from causalfair.data.ranks import normal_scores
 from causalfair.data.sources import Rows
 
 MOST_LEVELS = 16
@@ -91,11 +91,6 @@ def orthonormal(vectors: np.ndarray, against: np.ndarray | None = None) -> np.nd
     variances, axes = np.linalg.eigh(vectors @ vectors.T / size)
     kept = variances > 1e-7
     return (axes[:, kept] / np.sqrt(variances[kept])).T @ vectors
-
-
-def normal_scores(values: np.ndarray) -> np.ndarray:
-    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return ndtri((np.cumsum(counts) - counts / 2) / len(values))[codes]
 
 
 def main_scale(values: np.ndarray) -> np.ndarray:

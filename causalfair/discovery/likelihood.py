@@ -14,8 +14,9 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 from scipy.special import ndtr, ndtri
 
+from causalfair.data.ranks import normal_scores
 from causalfair.discovery import regressions
-from causalfair.discovery.features import Basis, normal_scores, point_mass, pooled_codes
+from causalfair.discovery.features import Basis, point_mass, pooled_codes
 from causalfair.discovery.regressions import Fit, least_squares
 from causalfair.discovery.score import Parents, chance_gain
 

@@ -4,9 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import lightgbm
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
 from causalfair.data.columns import Column, Encoded
 from causalfair.work import REPEATABLE_TREES
@@ -31,6 +29,9 @@ def realism(
 
     Each contest is (twins, real people) of one group, in random order; no person may be on both sides.
     """
+    import lightgbm
+    from sklearn.metrics import roc_auc_score
+
     contests = [pair for pair in contests if min(len(crowd.weights) for crowd in pair) >= _FEWEST_ROWS]
     if not contests:
         return math.nan, math.nan

@@ -87,6 +87,8 @@ class Scorer(ABC):
         Whether a call takes real time or money.
     portable : bool
         Whether copies of it in other processes would do as well as it does.
+    bears_threads : bool
+        Whether several threads may call it at once.
     may_abstain : bool
         Whether a score may be NaN, for an answer that could not be read.
     unreadable : int
@@ -103,6 +105,7 @@ class Scorer(ABC):
     threshold: float | None = None
     costly: bool = False
     portable: bool = False
+    bears_threads: bool = False
     may_abstain: bool = False
     unreadable: int = 0
     whole_budget: int | None = None

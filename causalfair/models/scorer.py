@@ -63,6 +63,7 @@ class ModelScorer(Scorer):
         self.model, self.description, self.task = model.wrapped, model.description, outcome.task
         self._inputs = Inputs.of(model, data, outcome.target)
         self.portable = model.can_try and model.meter is None
+        self.bears_threads = type(model.wrapped).__module__ == "causalfair.models.reference"
         self._reading: Reading | None = None
         self._data = None if model.can_try else data
         if model.features is not None or model.width is not None:

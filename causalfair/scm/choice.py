@@ -6,12 +6,13 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from causalfair.data.columns import Column
+from causalfair.data.ranks import normal_scores
 from causalfair.errors import DataError, suggest
 from causalfair.scm.classes import ClassModel
 from causalfair.scm.cumulative import Cumulative
 from causalfair.scm.exact import Lookup, WeightedSum
 from causalfair.scm.location_scale import LocationScale, Transform, transforms_for
-from causalfair.scm.marginal import Domain, Marginal, normal_scores
+from causalfair.scm.marginal import Domain, Marginal
 from causalfair.scm.mechanisms import GumbelMax, MaybeMissing, Mechanism
 from causalfair.scm.probit import normal_mass
 from causalfair.scm.ranked import Bins, Distribution, Hurdle, Ranked
@@ -163,11 +164,8 @@ def _corrected(plain: Ranked, pool: Pool, parents: Parents, y: np.ndarray, margi
     classes, offset = bins.problem(plain.base, parents.rows, y)
     model = ClassModel.choose(pool, parents, classes, offset.shape[1], offset)
     model = model.finish(parents, classes, offset, also=plain.parents, bans=spiky)
-    own = np.arange(len(y)), classes
-    gain = np.log(model.probabilities(parents.rows, len(y), offset)[own]).sum() - offset[own].sum()
-    earned = gain - model.linear.coefficients.size / 2 > _LEAST_CORRECTION[
-        "random" if plain.random else "exact"
-    ] * len(y)
+    gain = model.gain(parents.rows, classes, offset) - model.linear.coefficients.size / 2
+    earned = gain > _LEAST_CORRECTION["random" if plain.random else "exact"] * len(y)
     # A ban in a tail only restates the smooth fit; one on most of the range is a rule.
     ruled = any((ban.classes.sum(axis=1) > model.count / 2).any() for ban in model.bans)
     return Ranked(plain.base, plain.random, bins, model) if earned or ruled else plain

@@ -97,7 +97,7 @@ class ClassModel:
         unordered = [name for name in unordered if parents.factors[name][0].width > 2]
         head, n = slice(_TREE_CHOICE_ROWS), min(parents.n, _TREE_CHOICE_ROWS)
         sample = take(parents.rows, head)
-        logits = model._logits(sample, n, None if offset is None else offset[head])
+        logits = model._logits(sample, n, None if offset is None else offset[head], np.float32)
         trees = Trees.choose(sample, classes[head], logits, names, unordered)
         if trees and n < parents.n:
             trees = trees.refit(parents.rows, classes, model._logits(parents.rows, parents.n, offset))
@@ -130,6 +130,12 @@ class ClassModel:
 
     def probabilities(self, rows: Encoded, n: int, offset: np.ndarray | None = None) -> np.ndarray:
         return _softmax(self._logits(rows, n, offset))
+
+    def gain(self, rows: Encoded, classes: np.ndarray, offset: np.ndarray) -> float:
+        """The log-likelihood that this adds to `offset`."""
+        own = np.arange(len(classes)), classes
+        chances = _softmax(self._logits(rows, len(classes), offset, np.float32))[own]
+        return float(np.log(chances).sum(dtype=float) - offset[own].sum(dtype=float))
 
     def _logits(
         self, rows: Encoded, n: int, offset: np.ndarray | None, dtype: type = np.float64

@@ -10,7 +10,8 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from causalfair.data.columns import Encoded
-from causalfair.scm.marginal import KNOTS_PER_COEFFICIENT, Domain, Marginal, extend, normal_scores
+from causalfair.data.ranks import normal_scores
+from causalfair.scm.marginal import KNOTS_PER_COEFFICIENT, Domain, Marginal, extend
 from causalfair.scm.probit import Problem, State, maximise, spread_from
 from causalfair.scm.selection import STRICT_LEVEL, Pool
 from causalfair.scm.terms import Linear, Term, columns_in, design

@@ -84,8 +84,15 @@ class People:
     rows: Encoded
     noise: Noise
     _beliefs: dict[str, np.ndarray] = field(default_factory=dict)
+    _source: "tuple[People, np.ndarray] | None" = None
 
-    def twins(self, intervention: Intervention, draw: int = 0, held: Collection[str] = ()) -> Encoded:
+    def take(self, rows: np.ndarray) -> "People":
+        """Some of these people, any of them several times, with the noise that is recovered here."""
+        return People(self.equations, take(self.rows, rows), self.noise.take(rows), _source=(self, rows))
+
+    def twins(
+        self, intervention: Intervention, draw: int | np.ndarray = 0, held: Collection[str] = ()
+    ) -> Encoded:
         """Every column of the twins. One that nothing moved is the factual array itself."""
         action = self.equations.spelled_out(intervention, self.rows, len(self.noise.positions))
         twins = {**self.rows, **action}
@@ -100,12 +107,14 @@ class People:
                 parents = take({parent: twins[parent] for parent in mechanism.parents}, moved)
                 twins[name] = self.rows[name].copy()
                 twins[name][moved] = mechanism.predict(
-                    parents, self._belief(name)[moved], noise.take(moved).of(name)
+                    parents, self._belief(name, moved), noise.take(moved).of(name)
                 )
                 changed[name] = differs(twins[name], self.rows[name])
         return twins
 
-    def _belief(self, name: str) -> np.ndarray:
+    def _belief(self, name: str, rows: np.ndarray) -> np.ndarray:
+        if self._source:
+            return self._source[0]._belief(name, self._source[1][rows])
         if name not in self._beliefs:
             self._beliefs[name] = self.equations.mechanisms[name].abduct(self.rows, self.rows[name])
-        return self._beliefs[name]
+        return self._beliefs[name].T.take(rows, axis=-1).T  # a column stays in one piece

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+import pandas as pd
 
 from causalfair.data.columns import Column, Encoded, differs
 from causalfair.scm.noise import Noise
@@ -37,12 +38,14 @@ class Lookup:
             values = y[first]
             if differs(values[place], y[:size]).any():
                 return None
-        steps = np.diff(values[np.isfinite(keys)])
-        changes = np.flatnonzero(differs(values[1:], values[:-1]))
-        distinct, counts = np.unique(y, return_counts=True)
-        smooth = not child.levels and bool((steps >= 0).all() or (steps <= 0).all())
-        banded = len(changes) < len(distinct) <= len(keys) / 2
-        regular = not parent.unordered and (smooth or banded)
+            steps = np.diff(values[np.isfinite(keys)])
+            changes = np.flatnonzero(differs(values[1:], values[:-1]))
+            distinct, counts = np.unique(y[:size], return_counts=True)
+            smooth = not child.levels and bool((steps >= 0).all() or (steps <= 0).all())
+            runs = len(changes) < len(distinct) < len(keys)
+            if not (smooth or runs) and len(y) - len(pd.unique(x)) < _LEAST_EVIDENCE:
+                return None  # without repeated keys, any column is a function of this one
+        regular = not parent.unordered and (smooth or (runs and len(distinct) <= len(keys) / 2))
         variety = 1 - ((counts / len(y)) ** 2).sum()
         if (len(y) - (2 if regular else len(keys))) * variety < _LEAST_EVIDENCE:
             return None

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import expit, logit, ndtr, ndtri
 
 from causalfair.data.columns import Encoded
-from causalfair.scm.marginal import KNOTS_PER_COEFFICIENT, Domain, extend, normal_scores
+from causalfair.data.ranks import normal_scores
+from causalfair.scm.marginal import KNOTS_PER_COEFFICIENT, Domain, extend
 from causalfair.scm.selection import STRICT_LEVEL, Pool
 from causalfair.scm.terms import Linear, Term, columns_in, design
 

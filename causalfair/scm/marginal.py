@@ -126,11 +126,6 @@ def _normal_grid(n: float, points: int) -> np.ndarray:
     return ndtr(np.linspace(-reach, reach, points))
 
 
-def normal_scores(values: np.ndarray) -> np.ndarray:
-    _, place, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return ndtri((np.cumsum(counts) - counts / 2) / len(values))[place]
-
-
 def extend(x: np.ndarray, knots: np.ndarray, heights: np.ndarray) -> np.ndarray:
     """Interpolate a rising line, and continue it straight beyond both ends."""
     if len(knots) == 1:

@@ -58,17 +58,16 @@ class GumbelMax:
         return f"Gumbel-max on {self.model.description}"
 
     def refit(self, rows: Encoded, y: np.ndarray, kept: Sequence[Term]) -> "GumbelMax":
-        classes = np.where(np.isnan(y), self.levels, y).astype(np.intp)
-        return GumbelMax(self.model.refit(rows, classes, kept), self.levels)
+        return GumbelMax(self.model.refit(rows, self._classes(y), kept), self.levels)
 
     def abduct(self, rows: Encoded, y: np.ndarray) -> np.ndarray:
-        return np.column_stack([y, self.model.probabilities(rows, len(y))])
+        return np.vstack([y, self.model.probabilities(rows, len(y)).T]).T
 
     def predict(self, rows: Encoded, belief: np.ndarray | None, noise: Noise) -> np.ndarray:
         n, count = len(noise.positions), self.model.count
         distances = -np.log(noise.uniform(count))
         if belief is not None:
-            own = np.where(np.isnan(belief[:, 0]), self.levels, belief[:, 0]).astype(np.intp)
+            own = self._classes(belief[:, 0])
             unseen = (own == UNSEEN) | (own >= count)
             winner = np.arange(n), np.where(unseen, 0, own)
             # Given the winner, the race ended at an Exp(1) time, and every loser had Exp(1) left to run.
@@ -78,6 +77,9 @@ class GumbelMax:
         classes = (distances / self.model.probabilities(rows, n)).argmin(axis=1)
         values = np.where(classes == self.levels, np.nan, classes)
         return values if belief is None else np.where(unseen, belief[:, 0], values)
+
+    def _classes(self, y: np.ndarray) -> np.ndarray:
+        return np.where(np.isnan(y), self.levels, y).astype(np.intp)
 
 
 @dataclass(frozen=True)

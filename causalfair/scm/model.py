@@ -23,7 +23,7 @@ from causalfair.scm.storage import pack, unpack
 from causalfair.work import in_threads
 
 FORMAT = 1
-CHUNK_ROWS = 16_384
+CHUNK_ROWS = 8192
 _QUALITY_ROWS = 2000
 
 

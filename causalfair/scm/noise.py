@@ -12,11 +12,11 @@ _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 @dataclass(frozen=True)
 class Noise:
-    """The noise of the rows at `positions`. Rows with equal positions get equal noise."""
+    """The noise of the rows at `positions`. Rows with equal positions and draws get equal noise."""
 
     seed: int
     positions: np.ndarray
-    draw: int = 0
+    draw: int | np.ndarray = 0
     stream: str = ""
 
     def of(self, stream: str) -> "Noise":
@@ -24,16 +24,22 @@ class Noise:
         return replace(self, stream=f"{self.stream}/{stream}")
 
     def take(self, rows: np.ndarray) -> "Noise":
-        return replace(self, positions=self.positions[rows])
+        draw = self.draw[rows] if isinstance(self.draw, np.ndarray) else self.draw
+        return Noise(self.seed, self.positions[rows], draw, self.stream)
 
     def uniform(self, width: int | None = None) -> np.ndarray:
         """One number strictly between 0 and 1 for each row, or `width` of them."""
-        digest = blake2b(f"{self.seed}/{self.draw}{self.stream}".encode(), digest_size=8).digest()
-        key = np.uint64(int.from_bytes(digest, "little"))
-        bits = _mix(self.positions.astype(np.uint64) * _GOLDEN + key)
+        draws = np.asarray(self.draw)
+        first = int(draws.min()) if draws.size else 0
+        keys = np.array([self._key(draw) for draw in range(first, draws.max(initial=0) + 1)], np.uint64)
+        bits = _mix(self.positions.astype(np.uint64) * _GOLDEN + keys[draws - first])
         if width is not None:
-            bits = _mix(bits[:, None] + np.arange(1, width + 1, dtype=np.uint64) * _GOLDEN)
+            bits = _mix(bits + np.arange(1, width + 1, dtype=np.uint64)[:, None] * _GOLDEN).T
         return ((bits >> np.uint64(12)).view(np.int64) + 0.5) / 2.0**52
+
+    def _key(self, draw: int) -> int:
+        digest = blake2b(f"{self.seed}/{draw}{self.stream}".encode(), digest_size=8).digest()
+        return int.from_bytes(digest, "little")
 
 
 def _mix(bits: np.ndarray) -> np.ndarray:

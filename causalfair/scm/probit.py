@@ -129,8 +129,8 @@ def maximise(state: State) -> State:
         if better is None:
             break
         gain, state = better.value - state.value, better
-        if min(promise, 5 * gain) < 0.1:
+        if min(promise, 5 * gain) < 0.1 + 0.005 * len(step):  # chance moves it by 0.5 for each
             break
-        if abs(gain / promise - 1) > 0.15:
+        if abs(gain / promise - 1) > 0.3:
             curvature = None
     return state

@@ -86,11 +86,11 @@ class Bins:
         """Each row's bin, and the logits that `base` gives the bins."""
         fitted = base.predict(rows, len(y))
         place = y if self.at_values else sum(ndtr(score) for score in base.step(fitted, y)) / 2
-        return np.searchsorted(self.cuts, place), _logits(self.edges(base, fitted))
+        return np.searchsorted(self.cuts, place), _logits(self.edges(base, fitted), np.float32)
 
 
-def _logits(edges: np.ndarray) -> np.ndarray:
-    masses = np.diff(edges, axis=1)
+def _logits(edges: np.ndarray, dtype: type = np.float64) -> np.ndarray:
+    masses = np.diff(edges, axis=1).astype(dtype, copy=False)
     return np.log(np.maximum(masses, 1e-9, out=masses), out=masses)
 
 
@@ -129,7 +129,7 @@ class Ranked:
         step = self.base.step(fitted, y)
         if edges := self._edges(rows, fitted):
             step = (_move(step[0], *edges), _move(step[1], *edges))
-        return np.column_stack(step)
+        return np.array(step).T
 
     def predict(self, rows: Encoded, belief: np.ndarray | None, noise: Noise) -> np.ndarray:
         n = len(noise.positions)

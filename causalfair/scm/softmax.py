@@ -7,9 +7,10 @@ from scipy.optimize import minimize
 _RIDGE = 0.25
 #: What each class is worth before any row is seen, so that an absent class is rare but finite.
 _PRIOR_COUNT = 0.01
-_ROUNDS, _STEPS_PER_ROUND = 4, 10
+_ROUNDS, _STEPS_PER_ROUND = 3, 15
 _CURVATURE_ROWS = 1000
 _MOST_CURVATURE_WORK = 400_000_000
+_NARROW = 16  # with no more columns than this, sampling rows costs more than it saves
 _FIRST_STEP = 0.7  # of a Newton step
 
 
@@ -89,17 +90,20 @@ class _Problem:
         floor = 0.05 * self.gram + np.diag(1e-4 * np.diag(self.gram))
         blocks = np.empty((len(errors), width, width))
         for block, curvature in zip(blocks, np.abs(errors) / 2, strict=True):
-            chosen, chances = _in_proportion(curvature * self.leverage, rows)
-            sample = self.columns.take(chosen, axis=1)
-            sample *= np.sqrt(curvature[chosen] / chances)
+            sample = self._sample(curvature, rows)
             np.add(sample @ sample.T, curvature.mean() * floor, out=block)
             block.ravel()[:: width + 1] = 1.00001 * block.diagonal() + self.ridge  # float32 rounds
             block[:] = dtrtri(np.linalg.cholesky(block).T, lower=False)[0]
         return blocks
 
-
-def _in_proportion(sizes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """A systematic sample of at most `count` places, and the chance that each had."""
-    ends = np.cumsum(sizes, dtype=float)
-    chosen = np.unique(np.searchsorted(ends, (np.arange(count) + 0.5) * ends[-1] / count))
-    return chosen, np.clip(sizes[chosen] * (count / max(ends[-1], 1e-30)), 1e-12, 1).astype(np.float32)
+    def _sample(self, curvature: np.ndarray, count: int) -> np.ndarray:
+        """About `count` rows, drawn by their importance and scaled to stand for all."""
+        if len(curvature) <= 2 * count or len(self.columns) <= _NARROW:
+            return self.columns * np.sqrt(curvature)
+        sizes = (curvature * self.leverage).astype(float) + 1e-30
+        sizes *= count / sizes.sum()
+        ends = np.cumsum(sizes).astype(np.int32)
+        chosen = 1 + np.flatnonzero(ends[1:] != ends[:-1])
+        sample = self.columns.take(chosen, axis=1)
+        sample *= np.sqrt(curvature[chosen] / np.minimum(sizes[chosen], 1)).astype(np.float32)
+        return sample

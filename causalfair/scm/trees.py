@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-import lightgbm
 import numpy as np
 from scipy.special import log_softmax, softmax
 
 from causalfair.data.columns import Encoded
 from causalfair.scm.noise import Noise
 from causalfair.work import REPEATABLE_TREES
+
+if TYPE_CHECKING:
+    import lightgbm  # it loads scikit-learn, which takes a second, so it waits until trees are wanted
 
 _FEWEST_ROWS = 1000
 _MOST_OUTPUTS = 16
@@ -81,7 +84,9 @@ class Trees:
         shares = softmax(logits, axis=1) @ np.eye(self.outputs.max() + 1)[self.outputs]
         return self._features(rows), self.outputs[classes], np.log(shares + 1e-12)
 
-    def _booster_on(self, features: np.ndarray, labels: np.ndarray, start: np.ndarray) -> lightgbm.Booster:
+    def _booster_on(self, features: np.ndarray, labels: np.ndarray, start: np.ndarray) -> "lightgbm.Booster":
+        import lightgbm
+
         outputs = start.shape[1]
         settings = {
             **REPEATABLE_TREES,
@@ -104,11 +109,13 @@ class Trees:
         return lightgbm.Booster(settings, table)
 
     @cached_property
-    def _booster(self) -> lightgbm.Booster:
+    def _booster(self) -> "lightgbm.Booster":
+        import lightgbm
+
         return lightgbm.Booster(model_str=self.text)
 
 
-def _text(booster: lightgbm.Booster, rounds: int) -> str:
+def _text(booster: "lightgbm.Booster", rounds: int) -> str:
     return booster.model_to_string(num_iteration=rounds)
 
 
