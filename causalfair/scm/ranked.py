@@ -90,7 +90,7 @@ class Bins:
 
 
 def _logits(edges: np.ndarray, dtype: type = np.float64) -> np.ndarray:
-    masses = np.diff(edges, axis=1).astype(dtype, copy=False)
+    masses: np.ndarray = np.diff(edges, axis=1).astype(dtype, copy=False)
     return np.log(np.maximum(masses, 1e-9, out=masses), out=masses)
 
 

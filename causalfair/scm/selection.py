@@ -53,7 +53,7 @@ class Pool:
 
     def __init__(self, parents: Parents, terms: Sequence[Term], dtype: type = np.float32) -> None:
         self.parents, self.terms, self._dtype = parents, list(terms), dtype
-        self.mains = [term for term in self.terms if term == (parents.factors[term[0].column][0],)]
+        self.mains: list[Term] = [term for term in self.terms if term == (parents.factors[term[0].column][0],)]
         self._places = {term: i for i, term in enumerate(self.terms)}
         self._blocks = Blocks.of([term_width(term) for term in terms])
         self._matrix = _standardised(design(terms, parents.rows, parents.n, dtype))
