@@ -83,7 +83,7 @@ class TwinAverage(HoldsMechanisms):
         weights = np.where(own, draw == 0, 1 / draws) * shares[group]
         at = np.flatnonzero(weights)
         # Noise goes by position, so a position for each draw gives every person the same draws.
-        people = self.equations.people(take(rows, person[at]), self.seed, draw[at])
+        people = self.equations.people(rows, self.seed, np.arange(len(frame))).take(person[at], draw[at])
         twins = people.twins(take(setting, at), held=self.held)
         changed = {name: twins[name] for name in (*setting, *self.moved)}
         scores = self.model.scores(

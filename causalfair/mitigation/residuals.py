@@ -10,11 +10,11 @@ from scipy.stats import norm
 from causalfair.data.columns import Column, Encoded
 from causalfair.interventions.tables import HoldsMechanisms
 from causalfair.scm.classes import ClassModel
+from causalfair.scm.design import Linear
 from causalfair.scm.equations import Equations
 from causalfair.scm.mechanisms import GumbelMax, MaybeMissing, Mechanism
 from causalfair.scm.noise import Noise
 from causalfair.scm.ranked import Ranked
-from causalfair.scm.terms import Linear
 
 _MOST_CLASSES = 20
 _FARTHEST = 5.0

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from causalfair.data.columns import Encoded, take
+from causalfair.scm.design import Design, Linear
 from causalfair.scm.selection import STRICT_LEVEL, Parents, Pool
 from causalfair.scm.softmax import softmax_regression
 from causalfair.scm.support import never_together
-from causalfair.scm.terms import Factor, Linear, Term, as_keys, columns_in, design, term_width
+from causalfair.scm.terms import Factor, Term, as_keys, columns_in, term_width
 from causalfair.scm.trees import Trees
 
 _BAN = 25.0
@@ -108,7 +109,7 @@ class ClassModel:
     ) -> "ClassModel":
         n, terms = len(classes), self.linear.with_terms(kept)
         weights = softmax_regression(
-            design(terms, rows, n, np.float32), classes, self.linear.start_for(terms), offset
+            Design.of(terms, rows, n, np.float32), classes, self.linear.start_for(terms), offset
         )
         model = ClassModel(Linear(terms, weights), self.bans)
         if self.trees is None:

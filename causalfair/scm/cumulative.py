@@ -11,10 +11,11 @@ from scipy.special import ndtr, ndtri
 
 from causalfair.data.columns import Encoded
 from causalfair.data.ranks import normal_scores
+from causalfair.scm.design import Design, Linear
 from causalfair.scm.marginal import KNOTS_PER_COEFFICIENT, Domain, Marginal, extend
 from causalfair.scm.probit import Problem, State, maximise, spread_from
 from causalfair.scm.selection import STRICT_LEVEL, Pool
-from causalfair.scm.terms import Linear, Term, columns_in, design
+from causalfair.scm.terms import Term, columns_in
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,10 @@ class Cumulative:
         n, marginal = len(y), Marginal.of(y)
         cuts = marginal.cuts(int(np.clip(n / 25, 12, 24)), n)
         knots = ndtri(marginal.step(cuts)[1])
-        means, spreads = (design(each, rows, n, np.float32)[:, 1:] for each in (terms, spread_terms))
-        parameters = np.r_[knots, np.zeros(means.shape[1] + spreads.shape[1])]
+        means, spreads = (
+            Design.of(each, rows, n, np.float32, intercept=False) for each in (terms, spread_terms)
+        )
+        parameters = np.r_[knots, np.zeros(means.width + spreads.width)]
         if start is not None and set(start.location.terms) <= set(terms):
             parameters = np.r_[
                 extend(knots, start.knots, start.thresholds),

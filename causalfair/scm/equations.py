@@ -86,9 +86,10 @@ class People:
     _beliefs: dict[str, np.ndarray] = field(default_factory=dict)
     _source: "tuple[People, np.ndarray] | None" = None
 
-    def take(self, rows: np.ndarray) -> "People":
-        """Some of these people, any of them several times, with the noise that is recovered here."""
-        return People(self.equations, take(self.rows, rows), self.noise.take(rows), _source=(self, rows))
+    def take(self, rows: np.ndarray, positions: np.ndarray | None = None) -> "People":
+        """Some of these people, any of them several times. What their values say of the noise is shared."""
+        noise = self.noise.take(rows) if positions is None else replace(self.noise, positions=positions)
+        return People(self.equations, take(self.rows, rows), noise, _source=(self, rows))
 
     def twins(
         self, intervention: Intervention, draw: int | np.ndarray = 0, held: Collection[str] = ()

@@ -8,9 +8,10 @@ from scipy.special import expit, logit, ndtr, ndtri
 
 from causalfair.data.columns import Encoded
 from causalfair.data.ranks import normal_scores
+from causalfair.scm.design import Design, Linear
 from causalfair.scm.marginal import KNOTS_PER_COEFFICIENT, Domain, extend
 from causalfair.scm.selection import STRICT_LEVEL, Pool
-from causalfair.scm.terms import Linear, Term, columns_in, design
+from causalfair.scm.terms import Term, columns_in
 
 
 @dataclass(frozen=True)
@@ -91,24 +92,27 @@ class LocationScale:
         spread_terms: Sequence[Term],
     ) -> "LocationScale":
         n, x = len(y), transform(y)
-        means, spreads = design(terms, rows, n), design(spread_terms, rows, n)
+        means, spreads = Design.of(terms, rows, n), Design.of(spread_terms, rows, n)
         least = 1e-9 * x.std() + 1e-150
-        location = _least_squares(means, x)
-        log_spread = np.zeros(spreads.shape[1])
-        log_spread[0] = np.log(np.abs(x - means @ location).mean() + least)
+        location = _least_squares(means, means.gram(), x)
+        log_spread = np.zeros(spreads.width)
+        log_spread[0] = np.log(np.abs(x - means.times(location)).mean() + least)
         fitted, limits = np.full(n, log_spread[0]), (log_spread[0], log_spread[0])
+        spread_gram = spreads.gram()
         for _ in range(4 if spread_terms else 0):
-            size = np.abs(x - means @ location) + least
+            size = np.abs(x - means.times(location)) + least
             for _ in range(2):  # Fisher scoring of a gamma regression; the ridge calms rare categories
-                surprise = np.minimum(size * np.exp(-np.clip(spreads @ log_spread, *_widen(limits))), 8) - 1
-                log_spread += _least_squares(spreads, surprise, ridge=3.0)
-                limits = tuple(np.quantile(spreads @ log_spread, [0.002, 0.998]))
-            fitted = np.clip(spreads @ log_spread, *limits)
-            weights = np.exp(np.minimum(np.median(fitted) - fitted, 3.0))
-            location = _least_squares(means * weights[:, None], x * weights)
+                surprise = (
+                    np.minimum(size * np.exp(-np.clip(spreads.times(log_spread), *_widen(limits))), 8) - 1
+                )
+                log_spread += _least_squares(spreads, spread_gram, surprise, ridge=3.0)
+                limits = tuple(np.quantile(spreads.times(log_spread), [0.002, 0.998]))
+            fitted = np.clip(spreads.times(log_spread), *limits)
+            weights = np.exp(2 * np.minimum(np.median(fitted) - fitted, 3.0))
+            location = _least_squares(means, means.gram(weights), x * weights)
         reach = ndtri(1 - 0.5 / max(n, 2))
         scores = np.linspace(-reach, reach, int(np.clip(n ** (1 / 3) + 4, 5, 25)))
-        residuals = np.quantile((x - means @ location) * np.exp(-fitted), ndtr(scores), method="hazen")
+        residuals = np.quantile((x - means.times(location)) * np.exp(-fitted), ndtr(scores), method="hazen")
         return cls(
             transform,
             domain,
@@ -164,7 +168,7 @@ def _widen(limits: tuple[float, ...]) -> tuple[float, float]:
     return limits[0] - 1, limits[1] + 1
 
 
-def _least_squares(matrix: np.ndarray, y: np.ndarray, ridge: float = 1e-6) -> np.ndarray:
-    gram = matrix.T @ matrix
-    gram[np.diag_indices_from(gram)] += np.r_[0, np.full(len(gram) - 1, ridge)]
-    return np.linalg.solve(gram, matrix.T @ y)
+def _least_squares(design: Design, gram: np.ndarray, y: np.ndarray, ridge: float = 1e-6) -> np.ndarray:
+    penalties = np.full(len(gram), ridge)
+    penalties[0] = 0.0
+    return np.linalg.solve(gram + np.diag(penalties), design.sums(y))

@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtr
 
+from causalfair.scm.design import Design
+
 _LOCATION_RIDGE = 0.05
 _SPREAD_RIDGE = 4.0
 _MOST_LOG_SPREAD = 2.5
@@ -28,12 +30,12 @@ class Problem:
 
     bins: np.ndarray
     cuts: int
-    means: np.ndarray
-    spreads: np.ndarray
+    means: Design
+    spreads: Design
 
     @cached_property
     def ridge(self) -> np.ndarray:
-        widths = [self.cuts, self.means.shape[1], self.spreads.shape[1]]
+        widths = [self.cuts, self.means.width, self.spreads.width]
         return np.repeat([1e-6, _LOCATION_RIDGE, _SPREAD_RIDGE], widths)
 
     def total(self, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
@@ -41,14 +43,14 @@ class Problem:
         size = self.cuts + 1
         return np.bincount(self.bins, lower, size)[1:] + np.bincount(self.bins, upper, size)[:-1]
 
-    def totals(self, lower: np.ndarray, upper: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-        """`total` for each column of the matrix, weighted."""
-        if not matrix.size:
+    def totals(self, lower: np.ndarray, upper: np.ndarray, design: Design) -> np.ndarray:
+        """`total` for each column of the design, weighted."""
+        if not design.width:
             return np.empty((self.cuts, 0))
         n = len(self.bins)
         weights, at = np.zeros((self.cuts + 2, n), np.float32), self.bins * n + np.arange(n)
         weights.ravel()[at], weights.ravel()[at + n] = lower, upper
-        return weights[1:-1] @ matrix
+        return design.sums(weights[1:-1])
 
 
 class State:
@@ -56,10 +58,10 @@ class State:
 
     def __init__(self, problem: Problem, parameters: np.ndarray) -> None:
         self.problem, self.parameters = problem, parameters
-        ends = [problem.cuts, problem.cuts + problem.means.shape[1]]
+        ends = [problem.cuts, problem.cuts + problem.means.width]
         self.parts = thresholds, location, log_spread = np.split(parameters, ends)
-        self.location = (problem.means @ location.astype(np.float32)).astype(float)
-        self.inverse = spread_from(-(problem.spreads @ log_spread.astype(np.float32)).astype(float))
+        self.location = problem.means.times(location).astype(float)
+        self.inverse = spread_from(-problem.spreads.times(log_spread).astype(float))
         edges = np.concatenate([[-np.inf], thresholds, [np.inf]])
         self.a = np.clip((edges[:-1][problem.bins] - self.location) * self.inverse, -_FAR, _FAR - 1)
         self.b = np.clip((edges[1:][problem.bins] - self.location) * self.inverse, 1 - _FAR, _FAR)
@@ -85,8 +87,8 @@ class State:
         problem, lower, upper = self.problem, self.ga * self.inverse, self.gb * self.inverse
         parts = [
             problem.total(-lower, upper),
-            (lower - upper).astype(np.float32) @ problem.means,
-            -self._spread_pull.astype(np.float32) @ problem.spreads,
+            problem.means.sums(lower - upper),
+            -problem.spreads.sums(self._spread_pull),
         ]
         return np.concatenate(parts) - problem.ridge * self.parameters
 
@@ -100,18 +102,14 @@ class State:
         neighbours = np.diag(np.bincount(problem.bins, wab * square, problem.cuts + 1)[1:-1], 1)
         tt = np.diag(problem.total(waa * square, wbb * square)) + neighbours + neighbours.T
         tx, tz = -problem.totals(xa, xb, x), -problem.totals(za * inverse, zb * inverse, z)
-        weighted = _scaled(x, np.sqrt(np.maximum(xa + xb, 0)))
-        xz, zz = x.T @ _scaled(z, (za + zb) * inverse), z.T @ _scaled(z, za * a + zb * b)
-        matrix = np.block([[tt, tx, tz], [tx.T, weighted.T @ weighted, xz], [tz.T, xz.T, zz]])
+        xx, zz = x.gram(np.maximum(xa + xb, 0)), z.gram(np.maximum(za * a + zb * b, 0))
+        xz = x.cross(z, (za + zb) * inverse)
+        matrix = np.block([[tt, tx, tz], [tx.T, xx, xz], [tz.T, xz.T, zz]])
         return matrix + np.diag(problem.ridge + 1e-5 * np.abs(matrix.diagonal()))  # float32 rounds
 
     @cached_property
     def _spread_pull(self) -> np.ndarray:
         return self.b * self.gb - self.a * self.ga
-
-
-def _scaled(matrix: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return matrix * weights.astype(np.float32)[:, None]
 
 
 def maximise(state: State) -> State:

@@ -1,15 +1,16 @@
 """Score tests of blocks of columns in a regression, read from the columns' cross-products alone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate
 
 import numpy as np
-from scipy.linalg.lapack import dpstrf, dtrtri
+from scipy.linalg.lapack import dpstrf, dtrtrs
 from scipy.special import chdtri
 
 #: Blocks are padded to one of these widths, so that a few calls test them all.
 _PADDED_WIDTHS = (1, 3, 5, 9, 16)
+_WIDEST_BATCH = 30
 
 
 @dataclass(frozen=True)
@@ -47,17 +48,13 @@ class Fit:
     def given(self, columns: np.ndarray, rows: int = 0, *, only: np.ndarray | None = None) -> "Fit":
         """With `columns` taken out as well. `only` are the candidates to keep, after the intercept."""
         products, shared, width = self.products, self.products[columns], self.width
-        own = shared[:, columns]
         if only is not None:
             kept, width = np.concatenate([[0], only, np.arange(width, len(products))]), 1 + len(only)
             products, shared = products[kept][:, kept], shared[:, kept]
-        rank = 0
-        if own.diagonal().max(initial=0) > self.negligible:
-            root, pivots, rank, _ = dpstrf(own, tol=self.negligible, lower=True)
-            shared = np.tril(dtrtri(root[:rank, :rank], lower=True)[0]) @ shared[pivots[:rank] - 1]
-            taken = np.dot(shared.T.copy(), shared)  # not the symmetric routine, which is slower at this size
-            products = np.subtract(products, taken, out=taken)
-        return replace(self, products=products, width=width, freedom=self.freedom + rows - rank)
+        shared = self._along(columns, shared)
+        taken = np.dot(shared.T.copy(), shared)  # not the symmetric routine, which is slower at this size
+        products = np.subtract(products, taken, out=taken)
+        return Fit(products, width, self.variance, self.negligible, self.freedom + rows - len(shared))
 
     def margins(self, blocks: Blocks, tried: Sequence[int], levels: np.ndarray) -> np.ndarray:
         """By how much each tried block's chi-squared statistic exceeds its critical value."""
@@ -70,6 +67,12 @@ class Fit:
         for width in set(padded.tolist()):
             members = padded == width
             at = columns[members, :width]
+            if width > _WIDEST_BATCH:
+                along = [self._along(own, self.products[own, self.width :]) for own in at]
+                explained[members], ranks[members] = zip(
+                    *(((a * a).sum(), len(a)) for a in along), strict=True
+                )
+                continue
             own, cross = self.products[at[:, :, None], at[:, None, :]], self.products[at, self.width :]
             # The ridge leaves out the negligible directions, from the statistic and from the rank alike.
             own += self.negligible * np.eye(width)
@@ -79,3 +82,11 @@ class Fit:
         # Satterthwaite's match, for responses of unequal variance.
         variance = self.variance or squares / total / max(self.freedom, 1)
         return explained / variance - chdtri(np.maximum(ranks * total**2 / squares, 1), levels)
+
+    def _along(self, columns: np.ndarray, products: np.ndarray) -> np.ndarray:
+        """`products` with these columns, as products with orthonormal directions that span them."""
+        own = self.products[columns][:, columns]
+        if own.diagonal().max(initial=0) <= self.negligible:
+            return products[:0]
+        root, pivots, rank, _ = dpstrf(own, tol=self.negligible, lower=True)
+        return np.asarray(dtrtrs(root[:rank, :rank], products[pivots[:rank] - 1], lower=True)[0])

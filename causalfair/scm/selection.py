@@ -7,8 +7,9 @@ from itertools import combinations
 import numpy as np
 
 from causalfair.data.columns import Encoded, take
+from causalfair.scm.design import Design
 from causalfair.scm.score_tests import Blocks, Fit
-from causalfair.scm.terms import Factor, Term, columns_in, design, term_width
+from causalfair.scm.terms import Factor, Term, columns_in, term_width
 
 #: Curves and products are many, so each must pass a stricter test than a main effect.
 STRICT_LEVEL = 2e-4
@@ -53,11 +54,16 @@ class Pool:
 
     def __init__(self, parents: Parents, terms: Sequence[Term], dtype: type = np.float32) -> None:
         self.parents, self.terms, self._dtype = parents, list(terms), dtype
-        self.mains: list[Term] = [term for term in self.terms if term == (parents.factors[term[0].column][0],)]
+        self.mains: list[Term] = [
+            term for term in self.terms if term == (parents.factors[term[0].column][0],)
+        ]
         self._places = {term: i for i, term in enumerate(self.terms)}
         self._blocks = Blocks.of([term_width(term) for term in terms])
-        self._matrix = _standardised(design(terms, parents.rows, parents.n, dtype))
-        self._gram = self._matrix.T @ self._matrix
+        self._design = Design.of(terms, parents.rows, parents.n, dtype)
+        self._design.dense[1:] -= self._design.dense[1:].mean(axis=1, keepdims=True)
+        self._gram = self._design.gram()
+        lengths = np.sqrt(self._gram.diagonal())
+        self._scales = 1 / np.where(lengths > 1e-3, lengths, np.inf)
 
     @classmethod
     def around(cls, parents: Parents, response: np.ndarray, dtype: type = np.float32) -> "Pool":
@@ -115,27 +121,19 @@ class Pool:
         self, places: list[int], response: np.ndarray, weights: np.ndarray | None, variance: float | None
     ) -> Fit:
         columns = np.append(0, self._blocks.columns_of(places))
-        response = response.reshape(self.parents.n, -1).astype(self._dtype, copy=False)
+        responses: np.ndarray = response.reshape(self.parents.n, -1).T.astype(self._dtype, copy=False)
         if weights is None:
-            gram, cross = self._gram[columns][:, columns], (response.T @ self._matrix)[:, columns]
+            gram, weighted = self._gram[columns][:, columns], responses
+            cross = self._design.sums(responses)[:, columns]
         else:
-            root = np.sqrt(weights / weights.mean()).astype(self._dtype)
-            matrix, response = self._matrix.T[columns], response * root[:, None]
-            matrix *= root
-            gram, cross = matrix @ matrix.T, response.T @ matrix.T
-            variance = variance and variance / weights.mean()
-        products = np.block([[gram, cross.T], [cross, response.T @ response]]).astype(float, copy=False)
+            variance, weights = variance and variance / weights.mean(), weights / weights.mean()
+            design, weighted = self._design.only(columns), responses * weights
+            gram, cross = design.gram(weights), design.sums(weighted)
+        scales = self._scales[columns]
+        gram *= scales[:, None] * scales
+        products = np.block([[gram, (cross * scales).T], [cross * scales, weighted @ responses.T]])
         fit = Fit(products, len(columns), variance, 1e-7 if self._dtype == np.float64 else 1e-4)
         return fit.given(np.array([0]), rows=self.parents.n)
-
-
-def _standardised(matrix: np.ndarray) -> np.ndarray:
-    """In place: after the intercept, centred columns of length 1."""
-    for blocks in np.array_split(matrix.T[1:], 1 + matrix.size // 200_000):  # each stays in the cache
-        blocks -= blocks.mean(axis=1, keepdims=True)
-        sizes = np.sqrt(np.vecdot(blocks, blocks))
-        blocks *= (1 / np.where(sizes > 1e-3, sizes, np.inf))[:, None]
-    return matrix
 
 
 @dataclass(frozen=True)

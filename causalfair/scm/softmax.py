@@ -4,6 +4,8 @@ import numpy as np
 from scipy.linalg.lapack import dtrtri
 from scipy.optimize import minimize
 
+from causalfair.scm.design import Design
+
 _RIDGE = 0.25
 #: What each class is worth before any row is seen, so that an absent class is rare but finite.
 _PRIOR_COUNT = 0.01
@@ -15,12 +17,12 @@ _FIRST_STEP = 0.7  # of a Newton step
 
 
 def softmax_regression(
-    matrix: np.ndarray, classes: np.ndarray, start: np.ndarray, offset: np.ndarray | None
+    design: Design, classes: np.ndarray, start: np.ndarray, offset: np.ndarray | None
 ) -> np.ndarray:
-    """Coefficients with a row for each column of the float32 `matrix`, and a column for each class."""
-    if matrix.shape[1] == 1 and offset is None:
+    """Coefficients with a row for each column of the float32 `design`, and a column for each class."""
+    if design.width == 1 and offset is None:
         return np.log((np.bincount(classes, minlength=start.shape[1]) + _PRIOR_COUNT) / len(classes))[None]
-    problem, weights = _Problem(matrix, classes, offset), _centred(start.T)
+    problem, weights = _Problem(design, classes, offset), _centred(start.T)
     for _ in range(_ROUNDS):
         weights, settled = problem.descend(weights)
         if settled:
@@ -36,18 +38,20 @@ def _centred(weights: np.ndarray) -> np.ndarray:
 class _Problem:
     """Weights have a row for each class, and so have the logits: each class then lies in one piece."""
 
-    def __init__(self, matrix: np.ndarray, classes: np.ndarray, offset: np.ndarray | None) -> None:
-        self.columns = matrix.T
+    def __init__(self, design: Design, classes: np.ndarray, offset: np.ndarray | None) -> None:
+        self.design = design
         self.offset = None if offset is None else np.ascontiguousarray(offset.T, dtype=np.float32)
         self.observed = classes * len(classes) + np.arange(len(classes))
-        self.ridge = np.r_[0.01, np.full(matrix.shape[1] - 1, _RIDGE)]
-        self.gram = (matrix.T @ matrix).astype(float)
+        self.ridge = np.r_[0.01, np.full(design.width - 1, _RIDGE)]
+        self.gram = design.gram()
         rarity = (1 / (np.diag(self.gram) + 5)).astype(np.float32)
-        self.leverage = np.einsum("ji,ji,j->i", self.columns, self.columns, rarity)
+        self.leverage = np.einsum("ji,ji,j->i", design.dense, design.dense, rarity[design.places])
+        for each in design.coded:
+            self.leverage += np.append(rarity[each.places], 0)[each.codes]
 
     def at(self, weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         """The loss, its gradient, and each probability less what was observed."""
-        logits = weights.astype(np.float32) @ self.columns
+        logits = self.design.times(weights)
         if self.offset is not None:
             logits += self.offset
         logits -= logits.max(axis=0)
@@ -57,7 +61,7 @@ class _Problem:
         errors /= totals
         errors.ravel()[self.observed] -= 1
         loss = np.log(totals).sum(dtype=float) - own + (self.ridge * weights**2).sum() / 2
-        return loss, _centred(errors @ self.columns.T + self.ridge * weights), errors
+        return loss, _centred(self.design.sums(errors) + self.ridge * weights), errors
 
     def descend(self, start: np.ndarray) -> tuple[np.ndarray, bool]:
         """Some steps of L-BFGS, in units that the curvature at `start` sets, and whether they sufficed."""
@@ -84,7 +88,7 @@ class _Problem:
         A row counts by half its error. That is the Hessian's p(1 - p) on average, and unlike it stays large
         where the model is sure and wrong, which keeps the steps from overshooting.
         """
-        width = len(self.columns)
+        width = self.design.width
         rows = min(_CURVATURE_ROWS, max(_MOST_CURVATURE_WORK // (len(errors) * width**2), width))
         # A little of every row is added outright, for what the sample misses.
         floor = 0.05 * self.gram + np.diag(1e-4 * np.diag(self.gram))
@@ -98,12 +102,12 @@ class _Problem:
 
     def _sample(self, curvature: np.ndarray, count: int) -> np.ndarray:
         """About `count` rows, drawn by their importance and scaled to stand for all."""
-        if len(curvature) <= 2 * count or len(self.columns) <= _NARROW:
-            return self.columns * np.sqrt(curvature)
+        if len(curvature) <= 2 * count or self.design.width <= _NARROW:
+            return self.design.rows(np.arange(len(curvature))) * np.sqrt(curvature)
         sizes = (curvature * self.leverage).astype(float) + 1e-30
         sizes *= count / sizes.sum()
         ends = np.cumsum(sizes).astype(np.int32)
         chosen = 1 + np.flatnonzero(ends[1:] != ends[:-1])
-        sample = self.columns.take(chosen, axis=1)
+        sample = self.design.rows(chosen)
         sample *= np.sqrt(curvature[chosen] / np.minimum(sizes[chosen], 1)).astype(np.float32)
         return sample

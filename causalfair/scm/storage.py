@@ -12,6 +12,7 @@ import numpy as np
 from causalfair.errors import DataError
 from causalfair.scm.classes import Ban, ClassModel
 from causalfair.scm.cumulative import Cumulative
+from causalfair.scm.design import Linear
 from causalfair.scm.equations import Equations
 from causalfair.scm.exact import Lookup, WeightedSum
 from causalfair.scm.location_scale import LocationScale, Transform
@@ -19,7 +20,7 @@ from causalfair.scm.marginal import Domain, Marginal
 from causalfair.scm.mechanisms import GumbelMax, MaybeMissing
 from causalfair.scm.ranked import Bins, Hurdle, Ranked
 from causalfair.scm.structure import Tie
-from causalfair.scm.terms import Factor, Linear
+from causalfair.scm.terms import Factor
 from causalfair.scm.trees import Trees
 
 _STORABLE: dict[str, Any] = {

@@ -1,10 +1,8 @@
 """Terms of a regression on parents: straight lines, curves, category indicators and their products."""
 
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, pairwise
 
 import numpy as np
 import pandas as pd
@@ -14,7 +12,7 @@ from causalfair.data.columns import Column, Encoded
 
 _MOST_LEVELS = 300
 _FEWEST_IN_LEVEL = 10
-_MOST_DENSE_LEVELS = 20
+_ALWAYS_KEPT_LEVELS = 20
 _FEWEST_TO_LOOK_UP = 1000
 
 
@@ -110,7 +108,7 @@ def factors_of(column: Column, values: np.ndarray) -> list[Factor]:
     by_frequency = np.argsort(-counts, kind="stable")
     # In a long list of categories, the rare ones are read as one.
     frequent = min(int((counts >= _FEWEST_IN_LEVEL).sum()), _MOST_LEVELS)
-    marked = by_frequency[1 : 1 + max(frequent, _MOST_DENSE_LEVELS)]
+    marked = by_frequency[1 : 1 + max(frequent, _ALWAYS_KEPT_LEVELS)]
     levels = Factor(name, "levels", tuple(np.sort(points[marked]).tolist()))
     seen, distinct = values[~np.isnan(values)], int(np.isfinite(points).sum())
     if column.unordered or distinct <= 2:
@@ -148,66 +146,8 @@ def _line(name: str, seen: np.ndarray, form: str, shift: float | None = None) ->
 
 
 def term_width(term: Term) -> int:
-    return math.prod(factor.width for factor in term)
-
-
-def design(terms: Sequence[Term], rows: Encoded, n: int, dtype: type = np.float64) -> np.ndarray:
-    """A column of ones, then every term's block."""
-    ends = list(accumulate(map(term_width, terms), initial=1))
-    matrix: np.ndarray = np.empty((ends[-1], n), dtype)
-    matrix[0] = 1
-    places = [(term, matrix[start:end]) for term, (start, end) in zip(terms, pairwise(ends), strict=True)]
-    blocks = {}
-    for term, place in places:
-        if len(term) == 1:
-            place[:] = term[0].block(rows)
-            blocks[term[0]] = place
-    for term, place in places:
-        if len(term) == 2:
-            first, second = (blocks[f] if f in blocks else f.block(rows).astype(dtype) for f in term)
-            np.multiply(first[:, None], second, out=place.reshape(len(first), len(second), n))
-    return matrix.T
+    return term[0].width if len(term) == 1 else term[0].width * term[1].width
 
 
 def columns_in(terms: Iterable[Term]) -> tuple[str, ...]:
     return tuple(sorted({factor.column for term in terms for factor in term}))
-
-
-@dataclass(frozen=True)
-class Linear:
-    """A fitted sum of terms. `coefficients` has a row for each column of the design."""
-
-    terms: tuple[Term, ...]
-    coefficients: np.ndarray
-
-    def __call__(self, rows: Encoded, n: int, dtype: type = np.float64) -> np.ndarray:
-        terms, weights, tables = self._parts
-        total = weights.astype(dtype, copy=False) @ design(terms, rows, n, dtype).T
-        for factor, table in tables.items():
-            total += table.astype(dtype, copy=False).take(factor.level_of(rows), axis=-1)
-        return total.T
-
-    def start_for(self, terms: Sequence[Term]) -> np.ndarray:
-        """These coefficients laid out for other terms, as a starting point; new terms start at 0."""
-        shape = self.coefficients.shape[1:]
-        blocks = [self._by_term.get(term, np.zeros((term_width(term), *shape))) for term in terms]
-        return np.concatenate([self.coefficients[:1], *blocks])
-
-    def with_terms(self, kept: Iterable[Term]) -> tuple[Term, ...]:
-        return tuple(dict.fromkeys([*self.terms, *kept]))
-
-    @cached_property
-    def _parts(self) -> tuple[list[Term], np.ndarray, dict[Factor, np.ndarray]]:
-        """A long list of categories is looked up; multiplying by its indicators would mostly add zeros."""
-        tables = {
-            term[0]: np.concatenate([weights, np.zeros_like(weights[:1])]).T.copy()
-            for term, weights in self._by_term.items()
-            if len(term) == 1 and term[0].width > _MOST_DENSE_LEVELS
-        }
-        rest = [term for term in self.terms if len(term) > 1 or term[0] not in tables]
-        return rest, self.start_for(rest).T, tables
-
-    @cached_property
-    def _by_term(self) -> dict[Term, np.ndarray]:
-        ends = np.cumsum([term_width(term) for term in self.terms], dtype=int)
-        return dict(zip(self.terms, np.split(self.coefficients[1:], ends), strict=False))

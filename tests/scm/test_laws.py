@@ -11,6 +11,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import cross_val_score
 
 import causalfair as cf
+from causalfair.scm.noise import Noise
 
 
 def other_sex(people):
@@ -132,3 +133,10 @@ def test_twins_look_like_real_members_of_the_other_group(fitted):
 
     assert auc(scm.counterfactual(men, {"sex": "Female"})) < 0.54
     assert auc(men) > 0.85
+
+
+def test_rows_with_draws_of_their_own_get_the_noise_of_those_draws():
+    positions, draws = np.arange(6), np.array([3, 1, 1, 2, 3, 1])
+    mixed = Noise(5, positions, draws).of("job").take(np.arange(1, 6)).uniform(4)
+    alone = [Noise(5, positions, int(draws[i])).of("job").uniform(4)[i] for i in range(1, 6)]
+    assert np.array_equal(mixed, alone)
