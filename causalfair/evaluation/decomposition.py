@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from causalfair.data.columns import Column, encode, take
+from causalfair.data.columns import Column, encode
 from causalfair.data.frames import as_frame
 from causalfair.data.inference import infer_columns, require_columns
 from causalfair.errors import DataError, listed
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 PARTS = ("gap", "direct", "indirect", "spurious")
 LEAST_ROWS = 10
+MOST_ROWS = 50_000  # of each side: memory grows by some kilobytes a row
 
 
 @dataclass(frozen=True, repr=False)
@@ -142,11 +143,11 @@ def decompose(
     held, moved = roles.confounders, roles.mediators
     (group, in_group), (reference, in_reference) = _sides(groups, attribute, group, reference)
     known = ~np.isnan(y)
-    used = np.flatnonzero((in_group | in_reference) & known)
+    sides = [np.flatnonzero(side & known) for side in (in_group, in_reference)]
     rows = {
         "read": len(data),
-        "group": int((in_group & known).sum()),
-        "reference": int((in_reference & known).sum()),
+        "group": len(sides[0]),
+        "reference": len(sides[1]),
         "unknown_group": int((groups.codes < 0).sum()),
         "other_groups": int(((groups.codes >= 0) & ~in_group & ~in_reference).sum()),
         "unknown_outcome": int(((in_group | in_reference) & ~known).sum()),
@@ -156,8 +157,16 @@ def decompose(
             f"Splitting a gap takes {LEAST_ROWS} rows with an outcome on each side; {group!r} has "
             f"{rows['group']} and {reference!r} has {rows['reference']}. Pool groups by listing several."
         )
-    encoded = take(encode(data, {name: columns[name] for name in held + moved}), used)
-    gap = Gap(encoded, columns, in_group[used], y[used], random_state)
+    rng = np.random.default_rng(random_state)
+    drawn = [rng.permutation(side)[:MOST_ROWS] for side in sides]
+    used = np.sort(np.concatenate(drawn))
+    encoded = encode(data.take(used), {name: columns[name] for name in held + moved})
+    split = _split(Gap(encoded, columns, in_group[used], y[used], random_state), roles, confidence)
+    if len(used) < rows["group"] + rows["reference"]:
+        split["notes"].append(
+            f"The figures are those of a random {len(drawn[0]):,} of the group and {len(drawn[1]):,} of the "
+            f"reference. In all their rows the gap is {y[sides[0]].mean() - y[sides[1]].mean():.4g}."
+        )
     return Decomposition(
         attribute=attribute,
         group=group,
@@ -167,7 +176,7 @@ def decompose(
         mediators=moved,
         rows=rows,
         confidence=confidence,
-        **_split(gap, roles, confidence),
+        **split,
     )
 
 

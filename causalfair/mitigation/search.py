@@ -1,13 +1,11 @@
 """`mitigate`: try the remedies, and choose the most accurate one that is fair enough."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from causalfair.auditing import AuditResult
 from causalfair.auditing.settings import Points
 from causalfair.certificate.findings import CERTIFIED
 from causalfair.certificate.policy import TOLERANCE, Policy
@@ -20,17 +18,14 @@ from causalfair.mitigation.judging import Judge
 from causalfair.mitigation.pareto import on_front
 from causalfair.mitigation.remedies import NO_REMEDY, REMEDIES
 from causalfair.mitigation.result import Mitigation, seems_within
-from causalfair.mitigation.training import Training
+from causalfair.mitigation.trials import reach_of, try_remedies
 from causalfair.models import Outcome, as_scorer, resolve_outcome
 from causalfair.names import Names, as_names
 from causalfair.scm.noise import as_seed
-from causalfair.work import showing_progress, tracked
+from causalfair.work import showing_progress
 
 _FEWEST_ROWS = 60
 _MOST_STRATA = 100
-_STRICT_SLACK = 0.015
-#: The share of the limit that a tuned remedy aims at, so that other rows are likely to pass it too.
-_AIM = 0.92
 
 
 def mitigate(
@@ -71,7 +66,7 @@ def mitigate(
     tolerance
         The limit on |TCE| and MAE, as for `certify`.
     remedies
-        The names of those to try. By default, all.
+        The names of those to try. By default all, but FairPFN only on up to 6,000 rows.
     use_attribute
         False chooses only among the remedies that predict without the protected attribute.
 
@@ -119,9 +114,8 @@ def mitigate(
             n_jobs=n_jobs,
             **roles,
         )
-        trials = _Trials(template.training(training_rows.drop(columns=target), training_rows[target]), judge)
-        for name in tracked(names, "Trying remedies", len(names)):
-            trials.try_remedy(name)
+        training = template.training(training_rows.drop(columns=target), training_rows[target])
+        trials = try_remedies(names, training, judge, n_jobs, named=remedies is not None)
     unasked = [
         name for name in trials.models if name in names and REMEDIES[name].holds_rows and remedies is None
     ]
@@ -142,57 +136,6 @@ def mitigate(
         "chosen": _choose(candidates, use_attribute, outcome, tolerance),
     }
     return Mitigation(record, trials.models, trials.audits)
-
-
-@dataclass(frozen=True, eq=False)
-class _Trials:
-    training: Training
-    judge: Judge
-    records: list[dict[str, Any]] = field(default_factory=list)
-    models: dict[str, Any] = field(default_factory=dict)
-    audits: dict[str, AuditResult] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-
-    def try_remedy(self, method: str) -> None:
-        full = self._try(method)
-        if REMEDIES[method].tunable and 1 < _reach(self.records[0]) < np.inf:
-            self._tune(method, full)
-
-    def _tune(self, method: str, full: float) -> None:
-        """The worst bound is nearly linear in the strength, so two interpolations come close to the limit."""
-        if full > 1:
-            self._try(method, slack=_STRICT_SLACK)
-            return
-        passing, failing = (1.0, full), (0.0, _reach(self.records[0]))
-        for _ in range(2):
-            if passing[1] > _AIM - 0.05:
-                break
-            strength = round(float(np.interp(_AIM, (passing[1], failing[1]), (passing[0], failing[0]))), 2)
-            if not failing[0] < strength < passing[0]:
-                break
-            tried = strength, self._try(method, strength=strength)
-            passing, failing = (tried, failing) if tried[1] <= 1 else (passing, tried)
-
-    def _try(self, method: str, **options: float) -> float:
-        """Fit, audit and record one model. Returns its worst bound, as a multiple of the limit."""
-        model = REMEDIES[method].fit(self.training, **options)
-        if isinstance(model, str):
-            self.notes.append(f"{method} was left out. {model}")
-            return np.inf
-        name = ", ".join([method, *(f"{option} {value:g}" for option, value in options.items())])
-        self.models[name], self.audits[name] = model, self.judge.audit(model)
-        record = {
-            "name": name,
-            "method": method,
-            "options": options,
-            "needs_attribute": model.needs_attribute_,
-        }
-        self.records.append(record | self.judge.figures(self.audits[name]))
-        return _reach(self.records[-1])
-
-
-def _reach(record: Mapping[str, Any]) -> float:
-    return np.inf if record["reach"] is None else record["reach"]
 
 
 def _remedies(wanted: str | Iterable[str] | None, wraps: bool) -> list[str]:
@@ -271,9 +214,9 @@ def _choose(records: list[dict[str, Any]], use_attribute: bool, outcome: Outcome
     useful = [r for r in eligible if outcome.task == "regression" or (r["error"]["high"] or 0) < 0.5]
     for candidates in (
         [record for record in useful if record["verdict"] == CERTIFIED],
-        [record for record in useful if _reach(record) <= 1],
+        [record for record in useful if reach_of(record) <= 1],
         [record for record in useful if seems_within(record, tolerance)],
     ):
         if candidates:
             return min(candidates, key=lambda record: record["error"]["value"] or 0)["name"]
-    return min(useful or eligible, key=_reach)["name"]
+    return min(useful or eligible, key=reach_of)["name"]

@@ -136,3 +136,16 @@ def test_the_command_cuts_a_number_as_an_audit_does(cli, tmp_path):
     world(300).assign(age=np.arange(300) % 40 + 20).to_csv(tmp_path / "d.csv", index=False)
     status, out, _ = cli("decompose", tmp_path / "d.csv", "--protected", "age", "--target", "y", "--cuts", 30)
     assert status == 0 and "up to 30" in out
+
+
+def test_a_large_side_is_sampled_without_bias(monkeypatch):
+    monkeypatch.setattr("causalfair.evaluation.decomposition.MOST_ROWS", 6000)
+    errors = []
+    for seed in range(6):
+        data = world(60_000, seed)
+        data = data[(data["a"] == "r") | (np.arange(len(data)) < 8000)]
+        found, means = split(data), data.groupby("a")["y"].mean()
+        errors.append(np.subtract(values(found), [TRUTH[part] for part in PARTS]))
+        assert "6,000 of the reference" in found.notes[-1]
+        assert f"{means['g'] - means['r']:.4g}" in found.notes[-1]
+    assert np.abs(np.mean(errors, axis=0)).max() < 0.05

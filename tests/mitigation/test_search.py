@@ -115,3 +115,9 @@ def test_a_regressors_table_has_the_digits_that_its_unit_needs(found):
     for remedy in record["remedies"]:
         remedy["unit"], remedy["mae"]["value"] = 0.001, 0.000123
     assert "0.000123" in remedies_view(record).text()
+
+
+def test_threads_change_no_figure(world):
+    options = {"confounders": [], "remedies": ["unaware", "twins", "residuals", "invariant"]}
+    one, two = (cf.mitigate(world.data[:1200], "attribute", "y", n_jobs=n, **options) for n in (1, 2))
+    assert one.to_dict() == two.to_dict()
