@@ -2,8 +2,9 @@
 
 python benchmarks/audit_speed.py
 
-Each is timed in a process of its own, after its imports, at its default number of threads. Sex, race, country
-and age are roots, and every other column is caused by all before it.
+Each is timed in a process of its own, after its imports, at its default number of threads. The figure is the
+median of three. For the twins, sex, race, country and age are roots, and every other column is caused by all
+before it. The audits discover their graph; one is of the reference model, one of a scikit-learn Pipeline.
 """
 
 import resource
@@ -19,7 +20,8 @@ from realism import ADULT_ORDER
 import causalfair as cf
 
 EDGES = [edge for edge in combinations(ADULT_ORDER, 2) if edge[1] not in ADULT_ORDER[:4]]
-JOBS = ("dowhy", "dowhy, one job", "twins", "audit")
+JOBS = ("dowhy", "dowhy, one job", "twins", "audit", "audit, sklearn")
+REPEATS = 3
 
 
 def prepare(job):
@@ -33,21 +35,33 @@ def prepare(job):
     if job == "twins":
         scm, other = cf.SCM(EDGES), np.where(data["sex"] == "Male", "Female", "Male")
         return lambda: scm.fit(data).counterfactual(data, {"sex": other})
+    from speed_inputs import example
+
     from causalfair.models import reference_model
 
-    audit, model = (
-        cf.audit,
-        reference_model("classification").fit(adult.drop(columns="income"), adult["income"]),
+    audit, own = cf.audit, reference_model("classification")
+    model = (
+        own.fit(adult.drop(columns="income"), adult["income"]) if job == "audit" else example("adult").model()
     )
     return lambda: audit(model, adult, "sex", "income")
 
 
+def measure(job):
+    work, started = prepare(job), time.perf_counter()
+    work()
+    print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20)
+
+
+def main():
+    runs = {job: [] for job in JOBS}
+    for job in JOBS * REPEATS:
+        found = subprocess.check_output([sys.executable, __file__, job], text=True)
+        runs[job].append([float(figure) for figure in found.split()])
+    peer = np.median(runs["dowhy"], axis=0)[0]
+    for job, found in runs.items():
+        (seconds, peak), each = np.median(found, axis=0), ", ".join(f"{run[0]:.1f}" for run in found)
+        print(f"{job:16}{seconds:6.2f} s ({each}){peak:6.2f} GB   {seconds / peer:.3f} of dowhy's time")
+
+
 if __name__ == "__main__":
-    if len(sys.argv) > 1:
-        work, started = prepare(sys.argv[1]), time.perf_counter()
-        work()
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-        print(f"{sys.argv[1]:16}{time.perf_counter() - started:6.1f} s{peak:6.2f} GB")
-    else:
-        for job in JOBS:
-            subprocess.run([sys.executable, __file__, job], check=True)
+    measure(sys.argv[1]) if len(sys.argv) > 1 else main()

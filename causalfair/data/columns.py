@@ -70,9 +70,14 @@ class Column:
         if not changed.any():
             return like
         new = codes[changed]
-        if self.levels:
-            new = np.array([*self.levels, None], dtype=object)[np.nan_to_num(new, nan=-1).astype(int)]
-        return replace_rows(like, changed, new)
+        if not self.levels:
+            return replace_rows(like, changed, new)
+        places = np.nan_to_num(new, nan=-1).astype(int)
+        if isinstance(like.dtype, pd.StringDtype):  # quicker than by way of Python's strings
+            values = like.array.copy()
+            values[changed] = pd.array(self.levels, dtype=like.dtype).take(places, allow_fill=True)
+            return pd.Series(values, like.index, name=like.name)
+        return replace_rows(like, changed, np.array([*self.levels, None], dtype=object)[places])
 
     def to_dict(self) -> dict[str, Any]:
         return {"name": self.name, "kind": self.kind, "levels": list(self.levels)}

@@ -33,17 +33,20 @@ class Lookup:
     @classmethod
     def find(cls, parent: Column, x: np.ndarray, child: Column, y: np.ndarray) -> "Lookup | None":
         """The function that gives `y` from `x` in every row, if there is one."""
-        for size in sorted({min(_TRIAL_ROWS, len(y)), len(y)}):
-            keys, first, place = np.unique(as_keys(x[:size]), return_index=True, return_inverse=True)
-            values = y[first]
+        for size in sorted({min(_TRIAL_ROWS, len(y)), min(4 * _TRIAL_ROWS, len(y)), len(y)}):
+            place, keys = pd.factorize(as_keys(x[:size]))
+            values = np.empty(len(keys))
+            values[place] = y[:size]
             if differs(values[place], y[:size]).any():
                 return None
+            order = np.argsort(keys)
+            keys, values = keys[order], values[order]
             steps = np.diff(values[np.isfinite(keys)])
             changes = np.flatnonzero(differs(values[1:], values[:-1]))
             distinct, counts = np.unique(y[:size], return_counts=True)
             smooth = not child.levels and bool((steps >= 0).all() or (steps <= 0).all())
             runs = len(changes) < len(distinct) < len(keys)
-            if not (smooth or runs) and len(y) - len(pd.unique(x)) < _LEAST_EVIDENCE:
+            if size > _TRIAL_ROWS and not (smooth or runs) and len(y) - len(pd.unique(x)) < _LEAST_EVIDENCE:
                 return None  # without repeated keys, any column is a function of this one
         regular = not parent.unordered and (smooth or (runs and len(distinct) <= len(keys) / 2))
         variety = 1 - ((counts / len(y)) ** 2).sum()

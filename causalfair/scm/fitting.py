@@ -61,7 +61,8 @@ def fit_equations(
     ties = find_ties(take(rows, slice(MOST_ROWS)), columns, attributes)
     structure = Equations(possible_parents(graph, rows, ties, attributes), {}, ties)
     wanted = structure.descendants(attributes) if attributes else list(structure.parents)
-    factors = {name: factors_of(columns[name], values) for name, values in rows.items()}
+    causes = {parent for name in wanted for parent in structure.parents[name]}
+    factors = {name: factors_of(columns[name], rows[name]) for name in causes}
 
     protected, target = {*attributes}, None
     if graph.evidence is not None:
