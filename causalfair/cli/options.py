@@ -58,7 +58,8 @@ Compare = Annotated[
     Option("--compare", metavar="[COL=]X,Y", help="Two values of a numeric attribute to compare."),
 ]
 Threshold = Annotated[
-    float | None, Option("--threshold", metavar="X", help="The least score that is a favourable decision.")
+    float | None,
+    Option("--threshold", metavar="X", help="The least favourable score. Default: the model's own, or 0.5."),
 ]
 Draws = Annotated[int | None, Option("--draws", metavar="N", min=1, help="Twins for each person.")]
 MaxRows = Annotated[

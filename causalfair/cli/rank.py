@@ -93,7 +93,7 @@ def rank(
             swap_ratio=swap_ratio,
             distortion=distortion,
             max_rows=max_rows,
-            threshold=0.5 if threshold is None else threshold,
+            threshold=threshold,
             random_state=seed,
             n_jobs=jobs,
         )

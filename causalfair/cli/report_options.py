@@ -68,13 +68,12 @@ def make_sections(
 
     settings, sections = result.facts["settings"], dict[str, Any]()
     shared = {name: settings[name] for name in ("protected", "target", "types", "random_state")}
-    outcome = result.facts["outcome"]
-    cuts, favorable = settings["cuts"] or None, outcome["favorable"]
+    cuts, favorable = settings["cuts"] or None, result.facts["outcome"]["favorable"]
     with showing_progress(in_logs=True):
         if "ranking" in wanted:
-            cut = {} if outcome["task"] == "regression" else {"threshold": outcome["threshold"]}
+            reading = {"favorable": favorable, "threshold": settings["threshold"]}
             sections["ranking"] = rank_features(
-                model, source.table, **cut, favorable=favorable, graph=result.graph, n_jobs=n_jobs, **shared
+                model, source.table, **reading, graph=result.graph, n_jobs=n_jobs, **shared
             )
         if "proxies" in wanted:
             sections["proxies"] = scan_proxies(source.data, cuts=cuts, **shared)

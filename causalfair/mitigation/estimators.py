@@ -129,7 +129,7 @@ class _Fair(TableEstimator):
         self.reads_ = tuple(name for name in training.population.data if name in self.predictor_.reads)
         self.needs_attribute_ = not set(self.reads_).isdisjoint(training.population.attributes)
         if training.classes is not None:
-            self.classes_ = training.classes
+            self.classes_, self.cut_off_ = training.classes, training.cut_off
         return self
 
     def save(self, path: PathLike) -> None:
@@ -193,8 +193,12 @@ class FairClassifier(ClassifierMixin, _Fair):
         return self._scores(X)
 
     def predict(self, X: Any) -> np.ndarray:
-        best = self._scores(X).argmax(axis=1)
-        return self.classes_[best]
+        """The likeliest class, unless the estimator has a threshold of its own."""
+        scores = self._scores(X)
+        if (cut_off := getattr(self, "cut_off_", None)) is None:  # older saved models lack it
+            return self.classes_[scores.argmax(axis=1)]
+        chosen = list(self.classes_).index(cut_off[0])
+        return self.classes_[np.where(scores[:, chosen] >= cut_off[1], chosen, 1 - chosen)]
 
     def _targets(self, y: np.ndarray | None) -> tuple[np.ndarray | None, np.ndarray | None]:
         if self._wraps and ((known := classes_of(self.estimator)) or y is None):

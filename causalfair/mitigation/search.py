@@ -41,6 +41,7 @@ def mitigate(
     confounders: Names | None = None,
     allowed: Names = (),
     cuts: Points | None = None,
+    threshold: float | None = None,
     tolerance: float = TOLERANCE,
     remedies: str | Iterable[str] | None = None,
     use_attribute: bool = True,
@@ -59,6 +60,8 @@ def mitigate(
         As for `audit`.
     cuts
         The bands of a numeric attribute that the remedies are judged on. By default, its halves.
+    threshold
+        The least favourable score, for the flip rates. As for `audit`; it changes no model.
     estimator
         The scikit-learn estimator to train. By default, boosted trees.
     model
@@ -101,6 +104,7 @@ def mitigate(
             n_jobs,
             reference=reference,
             cuts=cuts,
+            threshold=threshold,
             types=types,
             random_state=seed + 1,
             **roles,

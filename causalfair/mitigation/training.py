@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causalfair.data.columns import Encoded, take
+from causalfair.data.columns import Encoded, plain, take
 from causalfair.errors import ModelError
 from causalfair.interventions.populations import Population
 from causalfair.mitigation.learners import Given, Predictor, Trained
+from causalfair.models.adapters import adapt, has_threshold
 
 _MOST_PAIRS = 24_000
 _PAIRS_PER_PERSON = 12
@@ -59,6 +60,17 @@ class Training:
     def unfair_scores(self) -> np.ndarray:
         return self.unfair.scores(self.population.data)
 
+    @property
+    def cut_off(self) -> tuple[Any, float] | None:
+        """The class that the estimator chooses from some probability up, and that probability."""
+        if self.classes is None or not (self.prefit or has_threshold(self.estimator)):
+            return None
+        if isinstance(unfair := self.unfair, Trained):
+            return adapt(unfair.estimator).cut_off
+        assert isinstance(unfair, Given)
+        least = unfair.scorers[0].threshold
+        return None if least is None else (plain(self.classes[unfair.scored]), least)
+
     def train(self, frame: pd.DataFrame) -> Trained:
         if self.prefit or self.y is None:
             raise ModelError(
@@ -73,7 +85,7 @@ class Training:
         """An estimator gets the real labels only if it may name them: XGBoost takes nothing but positions."""
         settings: Mapping[str, Any] = {} if self.estimator is None else self.estimator.get_params()
         names_labels = any(isinstance(settings[name], Mapping) for name in settings if "class_weight" in name)
-        return classes[self.y] if names_labels else self.y
+        return classes[self.y] if names_labels or has_threshold(self.estimator) else self.y
 
     @cached_property
     def pairs(self) -> Pairs:

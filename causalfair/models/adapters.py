@@ -68,11 +68,13 @@ class Estimator(Model):
         self.description = last if steps[-1] is estimator else f"{type(estimator).__name__} with {last}"
         self.method = method or next(name for name in _METHODS if hasattr(estimator, name))
         self.classes = _classes(estimator)
-        if self.method == "predict_proba" and type(steps[-1]).__name__ in _CUTTING:
+        if self.method == "predict_proba" and has_threshold(estimator):
             if steps[-1].response_method == "decision_function":  # its cut-off is not a probability
                 self.method = "predict"
             else:
                 self.cut_off = _cut_off(steps[-1])
+        elif self.method == "predict_proba" and _library(steps[-1]) == "causalfair":
+            self.cut_off = getattr(steps[-1], "cut_off_", None)
         self.task = _task(estimator, self.classes)
         self.gives_labels = self.classes is not None and self.method != "predict_proba"
         self.features = _features(estimator, steps[0])
@@ -153,6 +155,10 @@ def _classes(estimator: Any) -> tuple[Any, ...] | None:
     if classes is not None and any(np.ndim(label) for label in classes):
         raise ModelError("The model predicts several targets. Give a function that returns the score of one.")
     return None if classes is None else tuple(map(plain, classes))
+
+
+def has_threshold(estimator: Any) -> bool:
+    return type(steps_of(estimator)[-1]).__name__ in _CUTTING
 
 
 def _cut_off(classifier: Any) -> tuple[Any, float]:

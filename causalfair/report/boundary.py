@@ -44,9 +44,9 @@ def _surfaces(found: Stored, ax: Axes) -> list[Line2D]:
     mesh = ax.pcolormesh(x, y, surfaces["own"], cmap=_SHADES, shading="nearest")
     assert ax.figure is not None
     ax.figure.colorbar(mesh, ax=ax, label="these people's mean score at each point", shrink=0.8)
-    # A regressor has no threshold, so its line is that of the people's median score.
-    level = found["threshold"] or float(np.nanmedian(np.array(found["people"]["score"], dtype=float)))
-    name, handles = "boundary" if found["threshold"] else "median score", []
+    level, name, handles = found["threshold"], "boundary", []
+    if level is None:
+        level, name = float(np.nanmedian(np.array(found["people"]["score"], dtype=float))), "median score"
     for key, color, style, label in (
         ("own", INK, "-", name),
         ("swapped", SWAP, "--", "once swapped"),
@@ -80,7 +80,7 @@ def _people(found: Stored, ax: Axes) -> list[Line2D]:
             if (start != end).any() and np.isfinite(end).all():
                 arrow = {"arrowstyle": "-|>", "color": color, "alpha": 0.6, "shrinkA": 2, "shrinkB": 4}
                 ax.annotate("", tuple(end), tuple(start), arrowprops=arrow)
-        filled = people[f"{prefix}score"] >= (found["threshold"] or -np.inf)
+        filled = people[f"{prefix}score"] >= (-np.inf if found["threshold"] is None else found["threshold"])
         faces = np.where(filled, color, "white")
         ax.scatter(x, y, size, faces, marker=marker, edgecolors=color, zorder=4 + 1 / size)
         handles.append(Line2D([], [], color=color, marker=marker, linestyle="", label=label))

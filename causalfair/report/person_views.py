@@ -16,7 +16,7 @@ _METHODS = {"contribution": ("twins' change", TWIN), "shap": ("SHAP", GREEN), "l
 
 def explanation_view(found: Stored) -> View:
     score, swap, change = (interval_of(found[key]) for key in ("score", "swap_score", "change"))
-    spec = ".3f" if found["threshold"] is not None else spec_for([score.value / 10, change.value])
+    spec = ".3f" if _is_probability(found) else spec_for([score.value / 10, change.value])
     flipped = "" if found["flipped"] is None else f" {found['flipped']:.0%} of them get the other decision."
     summary = (
         f"This person scores {score.value:{spec}}. Swapping {found['attribute']} from {_cell(found['own'])} "
@@ -54,7 +54,7 @@ def plot_explanation(found: Stored, ax: Axes | None = None, *, top: int = 12) ->
     label_rows(ax, [_journey(one) for one in features])
     ax.axvline(0, color=GREY, linewidth=1)
     ax.set_xlabel("part in the score")
-    spec = ".2f" if found["threshold"] is not None else spec_for([score / 10, change])
+    spec = ".2f" if _is_probability(found) else spec_for([score / 10, change])
     legend_above(ax, f"Person {score:{spec}}, swap {swap:{spec}}, twins {score + change:{spec}}")
     return ax
 
@@ -70,3 +70,7 @@ def _cell(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"
     return str(value)
+
+
+def _is_probability(found: Stored) -> bool:
+    return found["threshold"] is not None and 0 <= found["score"] <= 1

@@ -3,7 +3,8 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier
 
 import causalfair as cf
 from causalfair.errors import DataError
@@ -121,3 +122,26 @@ def test_threads_change_no_figure(world):
     options = {"confounders": [], "remedies": ["unaware", "twins", "residuals", "invariant"]}
     one, two = (cf.mitigate(world.data[:1200], "attribute", "y", n_jobs=n, **options) for n in (1, 2))
     assert one.to_dict() == two.to_dict()
+
+
+@pytest.mark.parametrize("given", ["model", "estimator"])
+@pytest.mark.parametrize(("pos_label", "least"), [(None, 0.8), ("no", 0.2)])
+def test_a_remedy_keeps_the_models_own_threshold(world, tmp_path, given, pos_label, least):
+    data = world.data[:600].assign(y=np.where(world.data["y"][:600], "yes", "no"))
+    X = data[world.features].assign(attribute=pd.factorize(data["attribute"])[0])
+    strict = FixedThresholdClassifier(LogisticRegression(), threshold=least, pos_label=pos_label)
+    options = {"graph": world.graph, "remedies": "unaware", given: strict.fit(X, data["y"])}
+    found = cf.mitigate(X.assign(y=data["y"]), "attribute", "y", **options).choose("unaware")
+    assert found.audits["unaware"].facts["outcome"]["threshold"] == pytest.approx(0.8)
+    found.save(tmp_path)
+    saved = cf.load_model(tmp_path / "model.skops", trust=True).wrapped
+    chances = saved.predict_proba(X)[:, 1]
+    assert ((chances > 0.5) != (chances > 0.8)).any()
+    assert ((saved.predict(X) == "yes") == (chances > 0.8)).all()
+
+
+def test_flips_are_counted_at_a_stated_threshold(world):
+    found = cf.mitigate(
+        world.data[:600], "attribute", "y", graph=world.graph, remedies="unaware", threshold=0.3
+    )
+    assert {audit.facts["outcome"]["threshold"] for audit in found.audits.values()} == {0.3}

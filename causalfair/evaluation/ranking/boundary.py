@@ -84,7 +84,7 @@ def decision_boundary(
     graph: GraphLike | None = None,
     tiers: Iterable[str | Iterable[str]] | None = None,
     confounders: Names | None = None,
-    threshold: float = 0.5,
+    threshold: float | None = None,
     types: Mapping[str, str] | None = None,
     random_state: int | None = 0,
 ) -> Boundary:
@@ -107,7 +107,7 @@ def decision_boundary(
     people
         How many to show, drawn at random.
     threshold
-        The least score of a favourable decision.
+        The least score of a favourable decision. Default: a classifier's own, or else 0.5.
 
     Examples
     --------
@@ -118,6 +118,7 @@ def decision_boundary(
     """
     study = Study.of(model, data, target, favorable, types, random_state)
     _check_axes(study, x, y, people)
+    threshold = study.threshold(threshold)
     found, notes = graph_for(study, protected, graph, tiers, confounders)
     sample, side, swap = _choose(study, protected, group, value, (x, y), people)
     twin = twins_of(fit_scm(study, found, [protected]), sample, swap)[0]
@@ -137,7 +138,7 @@ def decision_boundary(
         attribute=protected,
         group=study.sides[protected].label(side),
         value=study.sides[protected].name(swap[protected][0]),
-        threshold=threshold if study.classifies else None,
+        threshold=threshold,
         axes=axes,
         surfaces=surfaces,
         people=pd.DataFrame(table, study.data.index[sample.at]),

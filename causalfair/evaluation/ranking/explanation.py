@@ -111,7 +111,7 @@ def explain(
     confounders: Names | None = None,
     methods: Names | None = None,
     draws: int | None = None,
-    threshold: float = 0.5,
+    threshold: float | None = None,
     confidence: float = CONFIDENCE,
     types: Mapping[str, str] | None = None,
     random_state: int | None = 0,
@@ -134,7 +134,7 @@ def explain(
     draws
         How many twins to draw: by default 200, or 10 for a slow or paid model.
     threshold
-        The least score of a favourable decision.
+        The least score of a favourable decision. Default: a classifier's own, or else 0.5.
     confidence
         The level of the interval around the change.
 
@@ -153,6 +153,7 @@ def explain(
         raise DataError(f"draws must be at least 2, not {draws}.")
     data, place = _locate(as_frame(data), person, target)
     study = Study.of(model, data, target, favorable, types, random_state)
+    threshold = study.threshold(threshold)
     chosen, remarks = choose_local_methods(methods, study.scorer.costly)
     found, notes = graph_for(study, protected, graph, tiers, confounders)
     code = other_values(study, protected, study.rows[protected][[place]], value)[0]
@@ -180,7 +181,7 @@ def explain(
         swap_score=float(scores.swap[0]),
         twin_scores=scores.twin,
         change=change,
-        threshold=threshold if study.classifies else None,
+        threshold=threshold,
         features=features,
         twins=frame,
         notes=(*notes, *remarks, *study.notes),

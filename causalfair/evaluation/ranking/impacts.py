@@ -29,7 +29,7 @@ class Setup:
     distortion: float | None
     checked: int
     confidence: float
-    threshold: float
+    threshold: float | None
     donors: float = math.inf
 
     @property

@@ -17,7 +17,7 @@ class Loss:
     labels: np.ndarray
     person: np.ndarray
     confidence: float
-    threshold: float = 0.5
+    threshold: float | None = 0.5
 
     def of(self, scores: np.ndarray) -> Estimate:
         return mean_of(self._parts(scores), self.person, self.confidence)

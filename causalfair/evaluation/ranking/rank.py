@@ -45,7 +45,7 @@ def rank_features(
     swap_ratio: float = 1.0,
     distortion: float | None = None,
     max_rows: int | None = None,
-    threshold: float = 0.5,
+    threshold: float | None = None,
     confidence: float = CONFIDENCE,
     types: Mapping[str, str] | None = None,
     random_state: int | None = 0,
@@ -88,7 +88,8 @@ def rank_features(
     max_rows
         How many people to score: by default 2,000, or 100 for a slow or paid model.
     threshold
-        The least score of a favourable decision, for "obscuring" and "retrain".
+        The least score of a favourable decision, for "obscuring" and "retrain". Default: a classifier's
+        own, or else 0.5.
     confidence
         The level of the intervals.
     types
@@ -105,10 +106,10 @@ def rank_features(
     >>> ranking.only_causal
     ['sex']
     """
-    _check_options(swap_ratio, distortion, max_rows, threshold, confidence)
+    _check_options(swap_ratio, distortion, max_rows, confidence)
     chosen = choose_methods(methods, target)
     study = Study.of(model, data, target, favorable, types, random_state)
-    measure = Measure.choose(divergence, paired, study.classifies)
+    measure, threshold = Measure.choose(divergence, paired, study.classifies), study.threshold(threshold)
     stated = as_names(order)
     require_columns(study.data, stated, "named in the order")
     layers = stated if graph is None and tiers is None else tiers
@@ -151,15 +152,9 @@ def rank_features(
     )
 
 
-def _check_options(
-    swap_ratio: float, distortion: float | None, rows: int | None, threshold: float, confidence: float
-) -> None:
+def _check_options(swap_ratio: float, distortion: float | None, rows: int | None, confidence: float) -> None:
     upper_level(confidence)
-    for name, share in (
-        ("swap ratio", swap_ratio),
-        ("distortion limit", distortion),
-        ("threshold", threshold),
-    ):
+    for name, share in (("swap ratio", swap_ratio), ("distortion limit", distortion)):
         if share is not None and not 0 < share <= 1:
             raise DataError(f"The {name} must be above 0 and at most 1, such as 0.3, not {share}.")
     if rows is not None and (not isinstance(rows, int | np.integer) or rows < _LEAST_PEOPLE):

@@ -78,7 +78,7 @@ def _loss(setup: Setup) -> Loss:
     if setup.loss is not None:
         return setup.loss
     sample = setup.sample
-    if not sample.study.classifies:
+    if setup.threshold is None or not sample.study.classifies:
         return Loss("rmse", sample.scores, sample.person, setup.confidence)
     decisions = selected_at(sample.scores, setup.threshold)
     return Loss("one_minus_auc", decisions, sample.person, setup.confidence, setup.threshold)

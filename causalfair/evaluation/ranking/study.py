@@ -14,6 +14,7 @@ from causalfair.data.frames import as_frame
 from causalfair.data.inference import infer_columns
 from causalfair.data.reading import Table
 from causalfair.errors import DataError, ModelError
+from causalfair.evaluation.decisions import decision_rule
 from causalfair.evaluation.performance import backwards_auc
 from causalfair.interventions.exchanges import Sides
 from causalfair.models import Outcome, Scorer, as_scorer, resolve_outcome
@@ -85,6 +86,14 @@ class Study:
     @property
     def classifies(self) -> bool:
         return self.outcome.task == "classification"
+
+    def threshold(self, stated: float | None) -> float | None:
+        """The least favourable score. A regressor has one only if it is stated."""
+        if stated is None:
+            return 0.5 if self.classifies and self.scorer.threshold is None else self.scorer.threshold
+        if self.classifies and not 0 < stated <= 1:
+            raise DataError(f"The threshold must be above 0 and at most 1, such as 0.3, not {stated}.")
+        return decision_rule(np.empty(0), stated)[0]
 
     @cached_property
     def shuffled(self) -> np.ndarray:
