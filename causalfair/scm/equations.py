@@ -1,6 +1,6 @@
 """The fitted equations on encoded rows: abduction, action and prediction."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -96,22 +96,44 @@ class People:
     ) -> Encoded:
         """Every column of the twins. One that nothing moved is the factual array itself."""
         action = self.equations.spelled_out(intervention, self.rows, len(self.noise.positions))
-        twins = {**self.rows, **action}
+        return self._following(action, self.equations.descendants(action, held), draw, {})[0]
+
+    def twins_under_each(self, interventions: Sequence[Intervention]) -> list[Encoded]:
+        """`twins` for each intervention. They pass through the equations together, which is quicker."""
+        n, count = len(self.noise.positions), len(interventions)
+        stacked = self.take(np.tile(np.arange(n), count))
+        actions = [self.equations.spelled_out(each, self.rows, n) for each in interventions]
+        names = {name for action in actions for name in action}
+        together = {
+            name: np.concatenate([each.get(name, self.rows[name]) for each in actions]) for name in names
+        }
+        free = {name: np.repeat([name not in action for action in actions], n) for name in names}
+        twins, changed = stacked._following(together, self.equations.parents, 0, free)
+        found = [{**self.rows, **action} for action in actions]
+        for name, flags in changed.items():
+            for case in np.flatnonzero(flags.reshape(count, n).any(axis=1)):
+                found[case][name] = twins[name][case * n : (case + 1) * n].copy()
+        return found
+
+    def _following(
+        self, action: Encoded, names: Iterable[str], draw: int | np.ndarray, free: Encoded
+    ) -> tuple[Encoded, Encoded]:
+        """The twins, and where each column changed. A column that is set still follows in its `free` rows."""
+        twins, noise = {**self.rows, **action}, replace(self.noise, draw=draw)
         changed = {name: differs(values, self.rows[name]) for name, values in action.items()}
-        noise = replace(self.noise, draw=draw)
-        for name in self.equations.descendants(action, held):
+        for name in names:
             if name not in self.rows or name not in self.equations.mechanisms:
                 continue
             mechanism = self.equations.mechanisms[name]
-            moved = np.flatnonzero(np.any([changed[p] for p in mechanism.parents if p in changed], axis=0))
-            if len(moved):
+            stirred = np.any([changed[p] for p in mechanism.parents if p in changed], axis=0)
+            if len(moved := np.flatnonzero(stirred & free.get(name, True))):
                 parents = take({parent: twins[parent] for parent in mechanism.parents}, moved)
-                twins[name] = self.rows[name].copy()
+                twins[name] = twins[name].copy()
                 twins[name][moved] = mechanism.predict(
                     parents, self._belief(name, moved), noise.take(moved).of(name)
                 )
                 changed[name] = differs(twins[name], self.rows[name])
-        return twins
+        return twins, changed
 
     def _belief(self, name: str, rows: np.ndarray) -> np.ndarray:
         if self._source:

@@ -11,6 +11,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import cross_val_score
 
 import causalfair as cf
+from causalfair.data.columns import encode
 from causalfair.scm.noise import Noise
 
 
@@ -140,3 +141,13 @@ def test_rows_with_draws_of_their_own_get_the_noise_of_those_draws():
     mixed = Noise(5, positions, draws).of("job").take(np.arange(1, 6)).uniform(4)
     alone = [Noise(5, positions, int(draws[i])).of("job").uniform(4)[i] for i in range(1, 6)]
     assert np.array_equal(mixed, alone)
+
+
+def test_interventions_made_together_give_the_twins_of_each_alone(fitted):
+    data, scm = fitted
+    rows = encode(data[:300], scm.columns_)
+    people = scm.equations_.people(rows, 0, np.arange(300))
+    settings = [{name: np.roll(values, 1)} for name, values in rows.items()]
+    for setting, together in zip(settings, people.twins_under_each(settings), strict=True):
+        alone = people.twins(setting)
+        assert all(np.allclose(together[name], alone[name], equal_nan=True) for name in rows)

@@ -24,6 +24,7 @@ from causalfair.work import in_threads
 _HALVES, _INCLUSIVE_HALVES = 8, 4
 REFITS = _HALVES + 1 + _INCLUSIVE_HALVES
 _RIVAL_ROWS = 2500
+_TWIN_CELLS = 2_000_000  # made at once
 
 
 def find_graph(
@@ -152,9 +153,11 @@ def twins_of(equations: Equations, sample: Sample, swaps: Encoded, count: int | 
     first = slice(count)
     rows = take(sample.rows, first)
     people = equations.people(rows, sample.study.seed, sample.noise.positions[first])
-    return [
-        only_changed(people.twins({name: values[first]}), rows, name)
-        if name in equations.parents
-        else {name: values[first]}
-        for name, values in swaps.items()
-    ]
+    changes = {name: {name: values[first]} for name, values in swaps.items()}
+    modelled = [name for name in swaps if name in equations.parents]
+    size = max(_TWIN_CELLS // (len(people.noise.positions) * max(len(rows), 50)), 1)
+    for start in range(0, len(modelled), size):
+        names = modelled[start : start + size]
+        twins = people.twins_under_each([changes[name] for name in names])
+        changes |= {name: only_changed(each, rows, name) for name, each in zip(names, twins, strict=True)}
+    return list(changes.values())
