@@ -56,12 +56,12 @@ def realism(data, twins, attribute, held):
 
 def measure(name, data, attribute, graph):
     scm = cf.SCM(graph, attributes=attribute).fit(data)
+    support = Support.of(encode(data, scm.columns_), scm.columns_)
     groups = list(data[attribute].value_counts().index[:2])
     data = data[data[attribute].isin(groups)]
     other = {attribute: data[attribute].astype(object).map(dict(zip(groups, groups[::-1], strict=True)))}
     held = [c for c in graph.order if c != attribute and c not in graph.possible_descendants(attribute)]
     rows, found = encode(data, scm.columns_), {"set": name}
-    support = Support.of(rows, scm.columns_)
     for method, made in (("twin", scm.counterfactual(data, other)), ("swap", cf.swap(data, other))):
         found[f"{method} AUC"], found["error"] = realism(data, made, attribute, held)
         found[f"{method} impossible"] = support.impossible(encode(made, scm.columns_), rows).mean()
