@@ -6,12 +6,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from causalfair import __version__
 from causalfair.auditing.fingerprints import digest
 from causalfair.auditing.people import Persons
-from causalfair.errors import DataError, suggest
+from causalfair.errors import DataError, listed, suggest
 from causalfair.evaluation.effects import Effect
 from causalfair.evaluation.group_rates import GroupRates
 from causalfair.evaluation.performance import Performance
@@ -73,6 +74,7 @@ class AuditResult(Shown):
     def effect(self, group: Any = None, *, attribute: str | None = None, method: str = "scm") -> Effect:
         """The effect for one group. With a single comparison, nothing needs to be named."""
         found: Iterable[Effect] = self.effects
+        method = "scm" if method == "twin" else method  # as the tables print it
         for name, wanted in (("method", method), ("attribute", attribute), ("group", group)):
             choices = list(dict.fromkeys(getattr(effect, name) for effect in found))
             if wanted is not None and wanted not in choices:
@@ -82,9 +84,9 @@ class AuditResult(Shown):
             found = [effect for effect in found if wanted is None or getattr(effect, name) == wanted]
         first, *rest = found
         if rest:
-            raise DataError(
-                "This audit has several comparisons. Name the group and attribute, as in to_frame()."
-            )
+            groups = dict.fromkeys(effect.group for effect in found)
+            wanted = f"one of the groups {listed(groups)}" if len(groups) > 1 else "the attribute too"
+            raise DataError(f"This audit has several comparisons. Name {wanted}, as in to_frame().")
         return first
 
     def to_frame(self) -> pd.DataFrame:
@@ -176,19 +178,20 @@ class AuditResult(Shown):
     def plot_changes(
         self, ax: "Axes | None" = None, *, group: Any = None, attribute: str | None = None
     ) -> "Axes":
-        """How the change in score is spread over people, by swap and by twin."""
+        """How the change in score is spread over people, by swap and by twin. Default: the largest MAE."""
         from causalfair.report.effect_plots import plot_changes
 
-        twin, swap = (self.effect(group, attribute=attribute, method=method) for method in ("scm", "swap"))
-        return plot_changes(twin, swap, ax)
+        twin = self._named_or_largest(group, attribute)
+        return plot_changes(twin, self.effect(twin.group, attribute=twin.attribute, method="swap"), ax)
 
     def plot_split(
         self, ax: "Axes | None" = None, *, group: Any = None, attribute: str | None = None
     ) -> "Axes":
-        """The TCE split into its direct part and each mediator's share."""
+        """The TCE split into its direct part and each mediator's share. Default: the largest MAE."""
         from causalfair.report.effect_plots import plot_split
 
-        return plot_split(self.split(group, attribute=attribute), ax)
+        twin = self._named_or_largest(group, attribute)
+        return plot_split(self.split(twin.group, attribute=twin.attribute), ax)
 
     def split(self, group: Any = None, *, attribute: str | None = None) -> dict[str, Any]:
         """The TCE as "direct" plus the shares of the "mediators"; beside them, what "allowed" ones carry."""
@@ -197,6 +200,16 @@ class AuditResult(Shown):
             if (split["attribute"], split["group"]) == (effect.attribute, effect.group):
                 return deepcopy(split)
         raise DataError("Only an identified effect of a single attribute is split into parts.")
+
+    def _named_or_largest(self, group: Any, attribute: str | None) -> Effect:
+        """A plot names its own comparison, so it can choose one: by the MAE's lower bound."""
+        named = self.facts["settings"]["protected"] if attribute is None else [attribute]
+        found = [effect for effect in self.effects if effect.method == "scm" and effect.attribute in named]
+        if group is not None or not found:
+            return self.effect(group, attribute=attribute)
+        return max(
+            found, key=lambda effect: np.nan_to_num([effect.mae.low, effect.mae.value], nan=-1).tolist()
+        )
 
     def _view(self) -> "View":
         from causalfair.report.audit_views import audit_view

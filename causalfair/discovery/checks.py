@@ -23,6 +23,8 @@ from causalfair.names import Names
 from causalfair.shown import Shown
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from causalfair.report.views import View
 
 _MOST_ROWS = 20_000
@@ -104,6 +106,12 @@ class GraphCheck(Shown):
             "falsification": self.falsification and asdict(self.falsification),
             "identifications": [found.to_dict() for found in self.identifications],
         }
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """How far the data depart from the graph's claims, the furthest first."""
+        from causalfair.report.graph_views import plot_check
+
+        return plot_check(self, ax)
 
     def _view(self) -> "View":
         from causalfair.report.graph_views import check_view

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -192,7 +192,7 @@ class Effect:
     rows: Mapping[str, int]
     impossible: float
     selection_rates: Mapping[str, float]
-    histogram: Mapping[str, list[float]]
+    histogram: Mapping[str, list[float]] = field(repr=False)
 
     @property
     def comparison(self) -> Comparison:

@@ -4,13 +4,16 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from causalfair.errors import DataError
 from causalfair.graph import CausalGraph
 from causalfair.report.views import View
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from causalfair.discovery.checks import GraphCheck
 
-_SHOWN = 8
+_SHOWN, _DRAWN = 8, 20
 
 
 def graph_view(graph: CausalGraph) -> View:
@@ -54,7 +57,7 @@ def check_view(check: "GraphCheck") -> View:
                     "Not independent": f"{claim.first} and {claim.second}",
                     "Given": ", ".join(claim.given),
                     "Strength": f"{claim.strength:.2f}",
-                    "p": f"{claim.p_value:.1g}" if claim.p_value > 1e-6 else "<1e-06",
+                    "p-value": f"{claim.p_value:.1g}" if claim.p_value > 1e-6 else "<1e-06",
                 }
                 for claim in rejected[:_SHOWN]
             )
@@ -66,3 +69,27 @@ def check_view(check: "GraphCheck") -> View:
         edges = ", ".join(map(" -> ".join, check.suggested[:_SHOWN]))
         parts.append(f"Suggested edges: {edges}{more}. Their direction is a guess.")
     return View([*parts, *map(str, filter(None, (check.falsification, *check.identifications)))])
+
+
+def plot_check(check: "GraphCheck", ax: "Axes | None" = None) -> "Axes":
+    from causalfair.evaluation.intervals import Interval
+    from causalfair.report import style
+    from causalfair.report.interval_plot import Line, plot_lines
+
+    if not check.independences:
+        raise DataError("The graph implies no independence, so there is nothing to draw.")
+    lines = [
+        Line(
+            f"{claim.first} and {claim.second}",
+            Interval(*[claim.strength] * 3),
+            style.RED if claim.rejected else style.GREY,
+            not claim.rejected,
+        )
+        for claim in check.independences[:_DRAWN]
+    ]
+    cut = f" ({len(lines)} of {len(check.independences)})" * (len(check.independences) > _DRAWN)
+    with style.styled():
+        xlabel = "strength of the dependence left; hollow: within chance"
+        ax = plot_lines(lines, ax, f"Pairs that the graph calls independent{cut}", xlabel)
+        ax.set_xlim(left=0)
+    return ax
