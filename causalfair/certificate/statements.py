@@ -62,7 +62,7 @@ def reasons(verdict: str, findings: Sequence[Finding], obstacles: Sequence[Obsta
         lines.append(
             f"The violation holds under every SCM with these confounders: without using twins, the "
             f"{FIGURE_NAMES[sure[0].figure]} for {pair_name(sure[0])} is at least "
-            f"{_number(sure[0], sure[0].assured)} in size."
+            f"{_assured(sure[0])} in size."
         )
     return lines + _cut(hindrances, "obstacle")
 
@@ -112,12 +112,20 @@ def number_format(finding: Finding) -> str:
 
 def estimate_text(finding: Finding) -> str:
     if finding.basis == "wasserstein":
-        return f"at least {_number(finding, finding.assured if finding.verdict == VIOLATED else finding.low)}"
+        return f"at least {_assured(finding)}"
     return format(finding.interval, number_format(finding))
 
 
 def _number(finding: Finding, number: float) -> str:
     return format(number, "z" + number_format(finding))
+
+
+def _assured(finding: Finding) -> str:
+    """The bound that decides, with another digit if it would read as the limit itself."""
+    text = _number(finding, finding.assured)
+    if text != _number(finding, finding.limit):
+        return text
+    return f"{finding.assured:,.{len(text.partition('.')[2]) + 1}f}"
 
 
 def _subject(finding: Finding) -> str:
@@ -144,10 +152,13 @@ def _in_plain_words(finding: Finding) -> str:
     size, way = _number(finding, abs(finding.value)), "lower" if finding.value < 0 else "higher"
     group, reference = _pair(finding)
     between = f"between being {group} and being {reference}"
+    own = {"own_group": group, "own_reference": reference}.get(finding.over)
+    opening = "On average" if own is None else f"On average over the group {own}"
+    people = "people" if own is None else f"the group {own}"
     return {
-        "tce": f"On average, a person scores {size} {way} as {group} than as {reference}.",
-        "mae": f"On average, a person's score moves by {size} {between}.",
-        "flip_rate": f"For {size} of people, the decision differs {between}.",
+        "tce": f"{opening}, a person scores {size} {way} as {group} than as {reference}.",
+        "mae": f"{opening}, a person's score moves by {size} {between}.",
+        "flip_rate": f"For {size} of {people}, the decision differs {between}.",
     }.get(finding.figure, "")
 
 
