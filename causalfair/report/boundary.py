@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 from causalfair.report.ranking_plots import legend_above
 from causalfair.report.ranking_views import Stored
 from causalfair.report.style import GREY, INK, SWAP, TWIN, data_uri, new_axes, page_axes, shortened, styled
+from causalfair.report.views import View
 
 _SIZE = (8, 5.6)
 _SHADES = LinearSegmentedColormap.from_list("score", ["#FFFFFF", "#A9D8BE"])
@@ -17,7 +18,8 @@ _SHADES = LinearSegmentedColormap.from_list("score", ["#FFFFFF", "#A9D8BE"])
 
 @styled()
 def boundary_picture(found: Stored) -> str:
-    return f'<img alt="The decision boundary" src="{data_uri(plot_boundary(found, page_axes(*_SIZE)))}">'
+    picture = data_uri(plot_boundary(found, page_axes(*_SIZE)))
+    return f'<img alt="The decision boundary" src="{picture}">{View(list(found["notes"])).html()}'
 
 
 @styled()

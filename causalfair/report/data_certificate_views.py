@@ -67,7 +67,7 @@ def _row(finding: Finding) -> dict[str, str]:
         return "" if math.isnan(ratio) else f"{ratio:.3f}"
 
     return {
-        "group": f"{finding.attribute} {finding.group}",
+        "group": f"{finding.attribute}: {finding.group}",
         "verdict": finding.verdict,
         "balanced error": str(finding.ber),
         "needed": shown(finding.needed_ber),

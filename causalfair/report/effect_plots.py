@@ -15,11 +15,11 @@ from causalfair.report import style
 from causalfair.report.audit_views import MOST_PARTS, comparison_label, doubted, split_parts
 
 _AXIS_LABELS = {
-    "tce": "Total causal effect: mean change in score, from reference to group",
-    "mae": "Counterfactual MAE: mean size of the change in score",
-    "flip_rate": "Share of decisions that differ",
+    "tce": "total causal effect: mean change in score, from reference to group",
+    "mae": "counterfactual MAE: mean size of the change in score",
+    "flip_rate": "share of decisions that differ",
 }
-_LOOKS = {"swap": ("Swap", style.SWAP, "s"), "scm": ("Twin", style.TWIN, "o")}
+_LOOKS = {"swap": ("swap", style.SWAP, "s"), "scm": ("twin", style.TWIN, "o")}
 
 
 def effects_size(result: AuditResult) -> tuple[float, float]:
@@ -39,7 +39,7 @@ def plot_effects(result: AuditResult, figure: str = "tce", ax: Axes | None = Non
             _dot(ax, getattr(effect, figure).interval(), row + offset, colour, marker, hollow)
         ax.plot([], [], marker, color=colour, label=name)
     if failed:
-        ax.plot([], [], "o", color=style.TWIN, markerfacecolor="white", label="Twin, not trusted")
+        ax.plot([], [], "o", color=style.TWIN, markerfacecolor="white", label="twin, not trusted")
     ax.set_yticks(range(len(effects)), [comparison_label(effect.comparison) for effect in effects])
     _finish(ax, len(effects), _AXIS_LABELS[figure])
     if figure == "flip_rate":
@@ -64,8 +64,8 @@ def plot_changes(twin: Effect, swap: Effect, ax: Axes | None = None) -> Axes:
     ax.set_xlim(min(filled) - margin, max(filled) + margin)
     ax.axvline(0, color=style.GREY, linewidth=0.8)
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    ax.set_xlabel(f"A person's score as {twin.group}, less their score as {twin.reference}")
-    ax.set_ylabel("Share of people")
+    ax.set_xlabel(f"a person's score as {twin.group}, less their score as {twin.reference}")
+    ax.set_ylabel("share of people")
     ax.set_title(f"Swap against twin: {twin.attribute}")
     ax.legend()
     return ax
@@ -92,7 +92,7 @@ def plot_split(split: Mapping[str, Any], ax: Axes | None = None) -> Axes:
         ax.barh(row, part.value, 0.62, color=colour, alpha=0.8)
         ax.plot([part.low, part.high], [row, row], color=style.GREY if row == 0 else style.INK, linewidth=1.2)
     ax.set_yticks(range(len(bars)), [name for name, _, _ in bars])
-    _finish(ax, len(bars), "Mean change in score, with its 95% interval")
+    _finish(ax, len(bars), "mean change in score, with its 95% interval")
     ax.set_title(f"What carries the effect: {split['group']} against {split['reference']}")
     return ax
 

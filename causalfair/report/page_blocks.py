@@ -12,6 +12,8 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.axes import Axes
 
+from causalfair.report.views import headed
+
 _ESTIMATE = re.compile(r"(-?[\d.,]+%?) (\[[-\d.,inf%]+, [-\d.,inf%]+\])")
 _NUMBER = re.compile(r"[-+±<]?[\d.,]+%?")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -20,7 +22,7 @@ _TONES = {
     "open": ("open", "inconclusive", "not met, but not surely", "met, but not surely"),
     "good": ("inside", "passed", "met", "certified"),
 }
-_JUDGING_COLUMNS = ("Result", "Method", "four-fifths rule", "verdict")
+_JUDGING_COLUMNS = ("Result", "Method", "Four-fifths rule", "Verdict")
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ def section(anchor: str, title: str, parts: Sequence[Part]) -> Section:
 
 def _block(part: Part) -> Block:
     if isinstance(part, pd.DataFrame):
-        return Block("table", {"header": [*map(str, part.columns)], "rows": part.to_numpy().tolist()})
+        return Block("table", {"header": list(headed(part)), "rows": part.to_numpy().tolist()})
     return Block("paragraph", part) if isinstance(part, str) else part
 
 
@@ -90,7 +92,9 @@ def cell(value: Any, column: str = "") -> dict[str, str]:
         return {"text": found[1].replace("-", "−"), "interval": found[2].replace("-", "−"), "style": "number"}
     word = text.partition(":")[0] if column in _JUDGING_COLUMNS else None
     tone = next((tone for tone, words in _TONES.items() if word in words), "")
-    return {"text": text, "interval": "", "style": "number" if _NUMBER.fullmatch(text) else tone}
+    if _NUMBER.fullmatch(text):
+        return {"text": text.replace("-", "−"), "interval": "", "style": "number"}
+    return {"text": text, "interval": "", "style": tone}
 
 
 def render_page(title: str, subject: Mapping[str, str], sections: Sequence[Section], **top: Any) -> str:

@@ -200,9 +200,8 @@ def _confusion(table: RateTable) -> list[Part]:
     ]
     if not any(any(cells.values()) for cells in counts):
         return []
-    return [
-        pd.DataFrame(rows, columns=[table.attribute, *(f"{name.replace('_', ' ')}s" for name in counts[0])])
-    ]
+    headings = [f"{name.replace('_', ' ')}s" for name in counts[0]]
+    return [pd.DataFrame(rows, columns=[f"by {table.attribute}", *headings])]
 
 
 def twin_checks(result: AuditResult) -> Section:

@@ -45,6 +45,8 @@ def draw_points(ax: Axes, points: Sequence[Point], families: Sequence[str]) -> l
         colour, shape = looks[point.family]
         [mark] = ax.plot(point.unfairness, point.error, shape, color=colour, markersize=7, clip_on=False)
         mark.set(label=point.family, markerfacecolor="white" if point.hollow else colour, markeredgewidth=1.4)
+        if point.family == families[0]:  # the model as it is, which an idle remedy would hide
+            mark.set_zorder(mark.get_zorder() + 1)
         handles.setdefault(point.family, mark)
         if point.chosen:
             [handles["chosen"]] = ax.plot(point.unfairness, point.error, "o", color=INK, label="chosen")

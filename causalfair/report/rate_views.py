@@ -18,12 +18,8 @@ def rates_view(rates: GroupRates) -> View:
     ]
     for table in rates.tables:
         groups = [table.figures(group, rates.confidence) for group in table.groups]
-        parts.append(pd.DataFrame([_selection(figures) for figures in groups]))
-        if groups and "precision" in groups[0]:
-            parts.append(pd.DataFrame([_errors(figures) for figures in groups]))
-        for part in parts:
-            if isinstance(part, pd.DataFrame) and part.columns[:1].tolist() == [0]:
-                part.columns = [table.attribute, *part.columns[1:]]
+        for cells in (_selection, _errors) if groups and "precision" in groups[0] else (_selection,):
+            parts.append(pd.DataFrame({f"by {table.attribute}": _name(one), **cells(one)} for one in groups))
         parts += [" ".join(notes)] if (notes := _notes(table, groups)) else []
     return View(parts)
 
@@ -32,20 +28,19 @@ def _name(figures: dict[str, Any]) -> str:
     return f"{figures['group']}{' *' if figures['small'] else ''}"
 
 
-def _selection(figures: dict[str, Any]) -> dict[Any, str]:
+def _selection(figures: dict[str, Any]) -> dict[str, str]:
     p = figures["p_value"]
     return {
-        0: _name(figures),
         "people": f"{figures['people']:,}",
         "selection rate": str(figures["selection_rate"]),
         "impact ratio": f"{figures['impact_ratio']:.2f}",
         "four-fifths rule": "benchmark" if figures["benchmark"] else figures["four_fifths"],
-        "p": "" if math.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}",
+        "p-value": "" if math.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}",
     }
 
 
-def _errors(figures: dict[str, Any]) -> dict[Any, str]:
-    return {0: _name(figures), **{name.replace("_", " "): str(figures[name]) for name in _ERROR_RATES}}
+def _errors(figures: dict[str, Any]) -> dict[str, str]:
+    return {name.replace("_", " "): str(figures[name]) for name in _ERROR_RATES}
 
 
 def _notes(table: RateTable, groups: list[dict[str, Any]]) -> list[str]:
@@ -56,9 +51,10 @@ def _notes(table: RateTable, groups: list[dict[str, Any]]) -> list[str]:
         notes.append(f"People of unknown {table.attribute}: {table.unknown:,}.")
     if undecided := sum(figures["no_decision"] for figures in groups):
         notes.append(f"People with no decision, left out of the rates: {undecided:,}.")
-    return notes + [
-        f"{figures['group']}: {name.replace('_', ' ')} is undefined, as {reason}."
-        for figures in groups
-        for name, reason in figures["undefined"].items()
-        if name in ("impact_ratio", *_ERROR_RATES)
-    ]
+    undefined: dict[str, list[str]] = {}
+    for figures in groups:
+        for name, reason in figures["undefined"].items():
+            if name in ("impact_ratio", *_ERROR_RATES):
+                why = f"{name.replace('_', ' ')} is undefined, as {reason}"
+                undefined.setdefault(why, []).append(str(figures["group"]))
+    return notes + [f"For {', '.join(names)}, the {why}." for why, names in undefined.items()]

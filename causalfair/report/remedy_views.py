@@ -42,7 +42,7 @@ def _row(remedy: Record, record: Record) -> dict[str, str]:
         _ERRORS[record["error"]]: _number(remedy["error"]["value"], unit=remedy["unit"]),
         "TCE": _number(remedy["tce"]["value"], "+", remedy["unit"]),
         "MAE": _number(remedy["mae"]["value"], unit=remedy["unit"]),
-        "flips": "undefined"
+        "flip rate": "undefined"
         if remedy["flip_rate"]["value"] is None
         else f"{remedy['flip_rate']['value']:.1%}",
         "front": " ".join(figure.upper() for figure, flag in remedy["on_front"].items() if flag),

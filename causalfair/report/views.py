@@ -16,17 +16,22 @@ class View:
 
     def text(self) -> str:
         return "\n\n".join(
-            textwrap.fill(_printable(part), 110) if isinstance(part, str) else _aligned(part)
+            textwrap.fill(_printable(part), 110) if isinstance(part, str) else _aligned(headed(part))
             for part in self.parts
         )
 
     def html(self) -> str:
         parts = (
-            f"<p>{escape(part)}</p>" if isinstance(part, str) else part.to_html(index=False, border=0)
+            f"<p>{escape(part)}</p>" if isinstance(part, str) else headed(part).to_html(index=False, border=0)
             for part in self.parts
         )
         # The classes keep a notebook from reading "$10k-$20k" as a formula.
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def headed(table: pd.DataFrame) -> pd.DataFrame:
+    """Every heading starts with a capital, so none may start with one of the user's names."""
+    return table.rename(columns=lambda heading: heading[:1].upper() + heading[1:])
 
 
 def unit_format(unit: float) -> str:

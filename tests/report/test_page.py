@@ -121,4 +121,4 @@ def test_a_failed_check_marks_its_own_comparison_and_no_other():
     for reference, marked in ((failed.reference, True), ("a third group", False)):
         checks = (*result.checks, replace(failed, reference=reference))
         labels = replace(result, checks=checks).plot().get_legend_handles_labels()[1]
-        assert ("Twin, not trusted" in labels) == marked
+        assert ("twin, not trusted" in labels) == marked
