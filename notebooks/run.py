@@ -1,5 +1,6 @@
 """Execute notebooks and save their output: python notebooks/run.py [NOTEBOOK ...]"""
 
+import base64
 import sys
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import nbformat
 from nbclient import NotebookClient
 
 FOLDER = Path(__file__).parent
+PICTURE = FOLDER.parent / "docs" / "swap_against_twin.png"
 
 
 def executed(path, folder=FOLDER):
@@ -21,6 +23,13 @@ def executed(path, folder=FOLDER):
     return notebook
 
 
+def first_plot(notebook):
+    shown = (out.get("data", {}) for cell in notebook.cells for out in cell.get("outputs", ()))
+    return base64.b64decode(next(data["image/png"] for data in shown if "image/png" in data))
+
+
 if __name__ == "__main__":
     for path in sys.argv[1:] or sorted(FOLDER.glob("*.ipynb")):
-        nbformat.write(executed(path), path)
+        nbformat.write(notebook := executed(path), path)
+        if Path(path).stem.endswith(PICTURE.stem):
+            PICTURE.write_bytes(first_plot(notebook))

@@ -11,8 +11,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+import skops.io
 import typer
+from sklearn.linear_model import LogisticRegression
 
 import causalfair
 from causalfair.cli import app
@@ -43,6 +47,53 @@ def test_python_in_the_manual_runs_without_warnings(page, tmp_path, monkeypatch)
     script = "\n".join(blocks(page, ["python"]))
     run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0 and "Warning" not in run.stderr, run.stderr
+
+
+def commands_of(page):
+    """The whole commands of a page, in blocks or in its sentences, that need no server and no download."""
+    inline = re.findall(r"`(causalfair [a-z]+ [a-z][^`]*)`", page.read_text(encoding="utf-8"))
+    lines = command_lines("\n".join([*blocks(page, ["", "bash", "sh"]), *inline]))
+    return [words[1:] for words in lines if not re.search("://|transformers:", " ".join(words))]
+
+
+@pytest.fixture
+def users_files(tmp_path, monkeypatch):
+    """A working folder with the files that the manual's commands name."""
+    monkeypatch.chdir(tmp_path)
+    rng, n = np.random.default_rng(0), 800
+    loans = pd.DataFrame({"sex": rng.choice(["F", "M"], n), "age": rng.integers(20, 65, n)})
+    loans["job"] = rng.choice(["clerk", "chef"], n)
+    loans["hours"] = (35 + 6 * (loans["sex"] == "M") + rng.normal(0, 4, n)).round(1)
+    loans["approved"] = np.where(loans["hours"] + rng.normal(0, 4, n) > 38, "yes", "no")
+    loans[::2].to_csv("loans.csv", index=False)
+    loans[1::2].to_csv("new_loans.csv", index=False)
+    loans.rename(columns={"sex": "gender", "approved": "promoted"}).to_excel("staff.xlsx", index=False)
+    scored = loans.assign(race=rng.choice(["A", "B"], n), decile_score=rng.integers(1, 11, n))
+    scored.to_csv("compas.csv", index=False)
+    skops.io.dump(LogisticRegression().fit(loans[["age", "hours"]], loans["approved"]), "model.skops")
+    Path("policy.toml").write_text("tolerance = 0.05", encoding="utf-8")
+    Path("mine.txt").write_text("age, sex -> marital_status -> income", encoding="utf-8")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [page for page in PAGES if commands_of(page)], ids=lambda page: page.name)
+def test_commands_in_the_manual_run_without_warnings(page, users_files, cli, recwarn):
+    for words in commands_of(page):
+        status, out, err = cli(*words)
+        assert status in ((0, 1, 3) if words[0] == "certify" else (0,)) and out, (words, err)
+        if "--write-rows" in words:
+            rows = pd.read_csv("rows.csv")
+            rows.assign(score=rows["hours"] / 100).to_csv("rows.csv", index=False)
+    assert not [each for each in recwarn if not issubclass(each.category, DeprecationWarning)]
+
+
+def test_the_demo_is_the_readmes_command():
+    [words] = commands_of(PAGES[0])
+    assert f"/causalfair {shlex.join(words)}\n" in (ROOT / "Makefile").read_text(encoding="utf-8")
+
+
+def test_the_version_is_shown(cli):
+    assert cli("--version")[:2] == (0, f"causalfair {causalfair.__version__}\n")
 
 
 def test_commands_in_the_manual_and_help_use_real_options():

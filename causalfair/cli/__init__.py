@@ -7,9 +7,11 @@ import gc
 import io
 import sys
 from contextlib import nullcontext
+from typing import Annotated
 
 import typer
 
+from causalfair import __version__
 from causalfair.cli.audit import audit
 from causalfair.cli.benchmark import benchmark
 from causalfair.cli.certify import certify
@@ -34,6 +36,21 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"causalfair {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 for command in (
