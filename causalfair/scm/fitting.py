@@ -97,6 +97,7 @@ def fit_equations(
             {parent: level(parent, name) for parent in names},
             n,
             screen,
+            protected,
         )
         return choose_mechanism(columns[name], rows[name], parents, columns, form)
 

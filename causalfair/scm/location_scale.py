@@ -169,6 +169,6 @@ def _widen(limits: tuple[float, ...]) -> tuple[float, float]:
 
 
 def _least_squares(design: Design, gram: np.ndarray, y: np.ndarray, ridge: float = 1e-6) -> np.ndarray:
-    penalties = np.full(len(gram), ridge)
+    penalties = np.maximum(ridge, 1e-13 * gram.diagonal())  # a smaller one would be lost in rounding
     penalties[0] = 0.0
     return np.linalg.solve(gram + np.diag(penalties), design.sums(y))

@@ -27,7 +27,8 @@ _MOST_TERMS = 40
 class Parents:
     """The rows to fit on, and for each possible parent its factors and its main effect's test level.
 
-    `screen` is the `screening_pool` of these parents or more, where several columns share one.
+    `screen` is the `screening_pool` of these parents or more, where several columns share one. The
+    `attributes` are never screened out.
     """
 
     rows: Encoded
@@ -35,9 +36,10 @@ class Parents:
     levels: Mapping[str, float]
     n: int
     screen: "Pool | None" = None
+    attributes: Collection[str] = ()
 
     def take(self, where: np.ndarray) -> "Parents":
-        return Parents(take(self.rows, where), self.factors, self.levels, len(where))
+        return replace(self, rows=take(self.rows, where), n=len(where), screen=None)
 
     def head(self) -> "Parents":
         return replace(self, rows=take(self.rows, slice(CHOICE_ROWS)), n=min(self.n, CHOICE_ROWS))
@@ -70,16 +72,7 @@ class Pool:
         """Every form of the parents that matter most for `response`, and products of them."""
         names = [name for name, factors in parents.factors.items() if factors]
         if len(names) > FEW_PARENTS:
-            lenient, crowded = min(parents.levels.values()), len(names) > 2 * _MOST_PARENTS
-            level = min(_SCREENING_LEVEL, 2 * lenient) if crowded else _SCREENING_LEVEL
-            screen = parents.screen or parents.screening_pool(dtype)
-            passed = screen.select(response, among=parents.plain_terms(names), level=level)
-            found = [term[0].column for term in passed]
-            wanted = [name for name in names if parents.levels[name] > lenient]
-            wanted.sort(key=lambda name: -parents.levels[name])
-            # Room is left for parents that show only in a product, unless too few of them would get it.
-            rest = [] if crowded else names
-            names = list(dict.fromkeys([*wanted, *found, *rest]))[: max(_MOST_PARENTS, len({*found}))]
+            names = _screened(parents, names, response, parents.screen or parents.screening_pool(dtype))
         singles: list[Term] = [(factor,) for name in names for factor in parents.factors[name]]
         return cls(parents, singles + _products([parents.factors[name] for name in names], parents.n), dtype)
 
@@ -172,6 +165,29 @@ class _Search:
             best = rivals[int(margins.argmax())]
             chosen = [best if j == i else j for j in chosen] if margins.max() > 0 else others
         return chosen
+
+
+def _screened(parents: Parents, names: list[str], response: np.ndarray, screen: Pool) -> list[str]:
+    """The parents that get a place in a pool, those most likely to matter first."""
+    lenient, crowded = min(parents.levels.values()), len(names) > 2 * _MOST_PARENTS
+    level = min(_SCREENING_LEVEL, 2 * lenient) if crowded else _SCREENING_LEVEL
+    passed = screen.select(response, among=parents.plain_terms(names), level=level)
+    found = [term[0].column for term in passed]
+    wanted = [name for name in names if parents.levels[name] > lenient]
+    wanted.sort(key=lambda name: -parents.levels[name])
+    needed = []
+    if len(names) > _MOST_PARENTS:
+        # An attribute's effect may average out over another parent, and then neither shows on its own.
+        needed = [name for name in names if name in parents.attributes]
+        others = parents.plain_terms([name for name in names if name not in (*needed, *found)])
+        for attribute in needed.copy() if others else ():
+            marks = parents.factors[attribute][0].block(parents.rows).sum(axis=0)  # the largest group has 0
+            contrast = response * (marks - marks.mean())[:, None]
+            needed += columns_in(screen.select(contrast, among=others, level=STRICT_LEVEL))
+    # Room is left for other products, unless too few of the parents would get it.
+    rest = [] if crowded and (needed or wanted) else names
+    room = max(_MOST_PARENTS, len({*needed, *found}))
+    return list(dict.fromkeys([*needed, *wanted, *found, *rest]))[:room]
 
 
 def _products(parents: list[Sequence[Factor]], n: int) -> list[Term]:

@@ -14,6 +14,9 @@ _MOST_LEVELS = 300
 _FEWEST_IN_LEVEL = 10
 _ALWAYS_KEPT_LEVELS = 20
 _FEWEST_TO_LOOK_UP = 1000
+#: Where values span this many times what the knots do, straight ends would let outliers drown the other rows.
+_FAR_SPANS = 100
+_SPLINES = ("spline", "flat-ended spline")
 
 
 def as_keys(values: np.ndarray) -> np.ndarray:
@@ -25,7 +28,7 @@ def as_keys(values: np.ndarray) -> np.ndarray:
 class Factor:
     """One view of one parent, as a block of columns.
 
-    `points` are the values that "levels" marks (infinity stands for missing), or the knots of a "spline".
+    `points` are the values that "levels" marks (infinity stands for missing), or the knots of a spline.
     Numbers are read as (x - center) / scale, after log(x + shift) if there is a shift.
     """
 
@@ -42,7 +45,7 @@ class Factor:
 
     @cached_property
     def width(self) -> int:
-        return {"levels": len(self.points), "spline": len(self.points) - 1}.get(self.form, 1)
+        return len(self.points) if self.form == "levels" else max(len(self.points) - 1, 1)
 
     def level_of(self, rows: Encoded) -> np.ndarray:
         """Each row's place among `points`, or one past them if it has another value."""
@@ -59,7 +62,7 @@ class Factor:
         values = rows[self.column]
         if self.form == "levels":
             return (as_keys(values) if self.points[-1] == np.inf else values) == self._points
-        if self.form != "spline":
+        if self.form not in _SPLINES:
             x = self.standardise(values)
             return (x * x - 1 if self.form == "square" else x)[None]
         if len(values) < _FEWEST_TO_LOOK_UP or len(pd.unique(values[:200])) > 150:
@@ -92,9 +95,10 @@ class Factor:
 
     @cached_property
     def _piece_weights(self) -> np.ndarray:
-        """Each spline is 1 at one knot and 0 at the others, and goes on straight beyond the ends."""
+        """Each spline is 1 at one knot and 0 at the others, and goes on straight or flat beyond the ends."""
         spline = CubicSpline(self.points, np.eye(len(self.points))[:, 1:], bc_type="natural")
-        return np.vstack([*spline.c[:3], spline([self.points[0], self.points[-1]], 1)]).T
+        slopes = spline([self.points[0], self.points[-1]], 1) * (self.form == "spline")
+        return np.vstack([*spline.c[:3], slopes]).T
 
 
 #: A product of one or two factors.
@@ -120,11 +124,13 @@ def factors_of(column: Column, values: np.ndarray) -> list[Factor]:
         shift = 0.0 if seen.min() > 0 else min(1.0, float(np.median(seen[seen > 0])))
         factors.append(_line(name, seen, "linear", shift))
         smooth = min(factors[::2], key=lambda line: abs(np.mean(line.standardise(seen) ** 3)))
+    x = smooth.standardise(seen)
     for knots in (4, 6, 10):
-        at = np.unique(np.quantile(smooth.standardise(seen), _knot_quantiles(knots)))
+        at = np.unique(np.quantile(x, _knot_quantiles(knots)))
         if distinct > 2 * knots and len(at) > 2:
             line = (smooth.center, smooth.scale, smooth.shift, smooth.floor)
-            factors.append(Factor(name, "spline", tuple(at.tolist()), *line))
+            form = "flat-ended spline" if np.ptp(x) > _FAR_SPANS * np.ptp(at) else "spline"
+            factors.append(Factor(name, form, tuple(at.tolist()), *line))
     if distinct <= 20:
         factors.append(levels)
     spike = by_frequency[0]

@@ -102,3 +102,29 @@ def test_a_swap_changes_the_attribute_alone(make):
     pd.testing.assert_frame_equal(
         cf.swap(one, {"sex": "Female", "age": 99}), one.assign(sex="Female", age=99)
     )
+
+
+@pytest.mark.parametrize("outlier", [1e7, 1e12])
+def test_far_outliers_in_a_parent_hide_nothing_of_its_effect(outlier):
+    rng = np.random.default_rng(0)
+    sex, x, noise = np.arange(3000) % 2, rng.normal(size=3000), rng.normal(size=3000)
+    effect = 1 + np.tanh(2 * x)
+    people = pd.DataFrame({"sex": sex, "x": x, "pay": 2 * np.tanh(2 * x) + sex * effect + noise})
+    people.loc[:1, "x"] = outlier
+    twins = cf.SCM([("sex", "pay"), ("x", "pay")]).fit(people).counterfactual(people, {"sex": 1})
+    assert (twins["pay"] - people["pay"] - effect)[sex == 0].abs().mean() < 0.15
+
+
+@pytest.mark.parametrize(("attributes", "column"), [("sex", 29), (None, 0)])
+def test_an_effect_that_averages_out_is_found_among_many_parents(attributes, column):
+    rng = np.random.default_rng(0)
+    people = pd.DataFrame(rng.normal(size=(3000, 30))).add_prefix("x").assign(sex=np.arange(3000) % 2)
+    graph, x = [(name, "pay") for name in ("sex", *people.columns[:30])], people[f"x{column}"]
+    people["pay"] = (2 * people["sex"] - 1) * x + rng.normal(size=3000)
+    people["hired"] = people["pay"] > 0
+    graph += [(cause, "hired") for cause, _ in graph]
+    scm = cf.SCM(graph, attributes=attributes).fit(people)
+    twins, changed = scm.counterfactual(people, {"sex": 1}), people["sex"] == 0
+    assert (twins["pay"] - people["pay"] - 2 * x)[changed].abs().mean() < 0.15
+    if attributes:
+        assert twins["hired"][changed & (x > 1)].mean() > 0.8
