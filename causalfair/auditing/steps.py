@@ -146,7 +146,7 @@ def audit(
         return summarise(plan, scored, scorer, outcome, origin, n_jobs)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class AuditPlan:
     """An audit that waits for its scores."""
 
@@ -155,6 +155,9 @@ class AuditPlan:
     _task: Task | None
     _origin: Origin
     _n_jobs: int | None
+
+    def __repr__(self) -> str:
+        return f"<AuditPlan for {len(self._plan.scored):,} people: write_rows(path), then finish(path)>"
 
     def write_rows(self, path: PathLike) -> int:
         """Write the distinct rows to score, each with an id. Returns their number."""

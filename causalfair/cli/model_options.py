@@ -90,7 +90,8 @@ def takes_model(command: Command) -> Command:
         _discard(journal)
 
     kept = [each for name, each in own.items() if name not in ("model", "task")]
-    set_parameters(run, [*kept, *unset_options({_PREFIX + name: alias for name, alias in _OPTIONS.items()})])
+    first, *rare = unset_options({_PREFIX + name: alias for name, alias in _OPTIONS.items()})
+    set_parameters(run, [*kept[:1], first, *kept[1:], *rare])  # --help lists them in this order
     return run
 
 

@@ -7,7 +7,7 @@ from typer import Context, Option
 from causalfair.cli import options
 from causalfair.cli.inputs import Source, reads_data
 from causalfair.cli.parameters import refuse
-from causalfair.errors import DataError
+from causalfair.errors import DataError, listed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -82,6 +82,7 @@ def _other_group(values: "pd.Series") -> "pd.Series":
     groups = list(values.dropna().unique())
     if len(groups) != 2:
         raise DataError(
-            f"{values.name!r} does not have exactly two groups. Say which to set: --set {values.name}=VALUE."
+            f"{values.name!r} does not have exactly two groups, but {listed(groups)}. "
+            f'Say which to set: --set "{values.name}=VALUE".'
         )
     return values.astype(object).map(dict(zip(groups, groups[::-1], strict=True)))

@@ -68,7 +68,7 @@ def benchmark_figure(run: Benchmark, figure: str) -> Figure:
 
 def _draw(summary: pd.DataFrame, case: str, figure: str, ax: Axes) -> list[Line2D]:
     ax.set(xlabel=axis_label(figure), ylabel="error (1-AUC)")
-    ax.set_title(case.replace("_", " "))
+    ax.set_title(case.replace("_", " ").capitalize())
     places = summary.loc[case, [_COLUMNS[figure], "one_minus_auc"]]
     rivals = places.drop(index=ORACLE)
     front = dict(zip(rivals.index, on_front(rivals.to_numpy()), strict=True))

@@ -123,7 +123,7 @@ def findings_table(findings: Sequence[Finding]) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "Comparison": _comparison(finding),
-            "Figure": SHORT_NAMES[finding.figure] + _BASES.get(finding.basis, ""),
+            "Figure": _figure_name(finding),
             "Among": _among(finding),
             "Estimate": estimate_text(finding),
             "Limit": "±" * (finding.figure == "tce") + format(finding.limit, number_format(finding)),
@@ -163,16 +163,23 @@ def verification_view(verification: Verification) -> View:
 def plot_certificate(certificate: Certificate, ax: "Axes | None" = None) -> "Axes":
     colours = {CERTIFIED: style.BLUE, VIOLATED: style.RED, INCONCLUSIVE: style.GREY}
     found = [finding for finding in gravest(certificate.findings) if finding.basis == "twins"]
+    # Where the twins leave it open, the verdict may rest on a figure that needs none.
+    broken = {finding.comparison for finding in found if finding.verdict == VIOLATED}
+    found += [
+        f for f in gravest(certificate.findings) if f.holds_without_twins and f.comparison not in broken
+    ]
     shown = _top(found, _MOST_LINES)
     lines = []
     for comparison, name in {finding.comparison: _comparison(finding) for finding in shown}.items():
         lines.append(Line(name))
         for finding in (each for each in shown if each.comparison == comparison):
-            ends = [abs(end) / finding.limit for end in (finding.low, finding.high)]
+            # A bound from below is drawn up to its estimate.
+            high = finding.value if finding.basis == "wasserstein" else finding.high
+            ends = [abs(end) / finding.limit for end in (finding.low, high)]
             least = 0 if finding.low < 0 < finding.high else min(ends)
             size, open_ = Interval(abs(finding.value) / finding.limit, least, max(ends)), bool(finding.doubt)
             lines.append(
-                Line(SHORT_NAMES[finding.figure], size, colours[finding.verdict], open_, _standing(finding))
+                Line(_figure_name(finding), size, colours[finding.verdict], open_, _standing(finding))
             )
     part = f" (the {len(shown)} gravest of {len(found)} figures)" if len(shown) < len(found) else ""
     with style.styled():
@@ -192,6 +199,10 @@ def _top(findings: list[Finding], most: int) -> list[Finding]:
 
 def _comparison(finding: Finding) -> str:
     return "all groups" if finding.attribute is None else comparison_label(finding.comparison)
+
+
+def _figure_name(finding: Finding) -> str:
+    return SHORT_NAMES[finding.figure] + _BASES.get(finding.basis, "")
 
 
 def _among(finding: Finding) -> str:

@@ -30,7 +30,7 @@ def past_page(past: PastAudit) -> str:
         for split in past.decompositions:
             gaps += [heading(f"{split.attribute}: {split.group} against {split.reference}")]
             gaps += decomposition_view(split).parts
-            gaps += [picture(split.plot(page_axes(8, 2.2)), "The gap and its parts")]
+            gaps += [picture(split.plot(page_axes(8, 2.2)), "The gap and its parts.")]
     sections = [
         section("groups", "Group tables", rates_view(past.group_rates).parts),
         *([section("gaps", "Where the gaps come from", gaps)] if gaps else []),

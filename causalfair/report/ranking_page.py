@@ -28,4 +28,4 @@ def ranking_page(ranking: Stored) -> str:
 
 def ranking_picture(ranking: Stored, kind: str) -> Block:
     ax = plot_ranking(ranking, kind, page_axes(*plot_size(ranking, kind)))
-    return picture(ax, ax.get_title("left"))
+    return picture(ax, f"{ax.get_title('left')}.")

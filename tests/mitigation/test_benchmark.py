@@ -73,7 +73,7 @@ def test_the_command_runs_every_baseline(cli, tmp_path):
     errors = run.summary().loc["case studies", "mae"]
     assert errors["unfair"] > errors["FairClassifier"] >= errors["level 1"] == 0
     assert errors["random"] == pytest.approx(1 / 3, abs=0.08)
-    assert run.plot(case="direct_effect").get_title("left") == "direct effect"
+    assert run.plot(case="direct_effect").get_title("left") == "Direct effect"
 
 
 def test_a_method_whose_extra_is_missing_is_left_out_with_a_note(monkeypatch):

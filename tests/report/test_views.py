@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -71,3 +73,15 @@ def test_a_boundary_shows_its_notes():
     world = cf.datasets.make_world("linear", 300)
     found = cf.decision_boundary(None, world.data, "x1", "x2", "attribute", target="y", graph=world.graph)
     assert "No model was given" in found._repr_html_()
+
+
+def test_the_plot_of_a_violation_shows_a_figure_that_is_outside(result):
+    """Twins that failed a check show nothing, so the verdict rests on the figures that need none."""
+    doubted = [replace(check, problems={"realism": "Not realistic."}) for check in result.checks]
+    certificate = cf.certify(replace(result, checks=tuple(doubted)))
+    assert certificate.verdict == "violated"
+    assert "TCE, doubly robust" in [label.get_text() for label in certificate.plot().get_yticklabels()]
+
+
+def test_a_plan_prints_nobodys_values(people):
+    assert str(cf.plan_audit(people, "team", graph=GRAPH)).startswith("<AuditPlan for 900 people")

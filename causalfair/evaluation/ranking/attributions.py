@@ -1,6 +1,5 @@
 """One person's score by feature: the twins' change, SHAP values and a local linear fit."""
 
-import importlib.util
 from collections.abc import Collection
 
 import numpy as np
@@ -34,8 +33,8 @@ def choose_local_methods(methods: Names | None, costly: bool) -> tuple[list[str]
             raise DataError(f"There is no method {name!r}. {suggest(name, LOCAL_METHODS)}")
     if methods is not None or costly:
         return as_names(methods), []
-    if importlib.util.find_spec("shap") is None:
-        return ["lime"], ["For SHAP values too, run in your clone of causalfair: pip install '.[shap]'"]
+    if notes := shapley.missing_shap():
+        return ["lime"], notes
     return list(LOCAL_METHODS), []
 
 

@@ -23,18 +23,20 @@ _SHAP_PEOPLE = 200
 _SHAP_PERMUTATIONS = 1
 
 
-def choose_methods(methods: str | Iterable[str] | None, target: str | None) -> list[str]:
-    """Check the methods before any slow work. With no target, "all" leaves out retraining."""
+def choose_methods(methods: str | Iterable[str] | None, target: str | None) -> tuple[list[str], list[str]]:
+    """The methods and notes on them, before any slow work. "all" is all of those that can run."""
     names = as_names(methods)
     for name in names:
         if name not in (*METHODS, "all"):
             raise DataError(f"There is no method {name!r}. {suggest(name, (*METHODS, 'all'))}")
     if "retrain" in names and target is None:
         raise DataError("Retraining needs the outcomes. Name them with target= (--target).")
-    chosen = [name for name in METHODS if name in names or "all" in names]
+    notes = shapley.missing_shap() if "all" in names else []
+    unable = {"shap": bool(notes), "retrain": target is None}
+    chosen = [name for name in METHODS if name in names or ("all" in names and not unable.get(name))]
     if "shap" in chosen:
         shapley.import_shap()
-    return [name for name in chosen if name != "retrain" or target is not None]
+    return chosen, notes
 
 
 def calls_per_row(study: Study, methods: Sequence[str]) -> int:

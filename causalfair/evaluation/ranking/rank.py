@@ -107,7 +107,7 @@ def rank_features(
     ['sex']
     """
     _check_options(swap_ratio, distortion, max_rows, confidence)
-    chosen = choose_methods(methods, target)
+    chosen, remarks = choose_methods(methods, target)
     study = Study.of(model, data, target, favorable, types, random_state)
     measure, threshold = Measure.choose(divergence, paired, study.classifies), study.threshold(threshold)
     stated = as_names(order)
@@ -148,7 +148,7 @@ def rank_features(
         performance={loss.name: loss.of(sample.scores).interval(0)} if (loss := setup.loss) else {},
         graph=found,
         details={"double_swaps": pairs, "stability": steadiness, **added.details},
-        notes=(*notes, *_inert_notes(study, figures), *added.notes, *study.notes),
+        notes=(*notes, *_inert_notes(study, figures), *added.notes, *remarks, *study.notes),
     )
 
 

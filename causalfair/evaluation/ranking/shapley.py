@@ -1,5 +1,6 @@
 """SHAP values by original column, from the shap library, for any model and any kind of column."""
 
+import importlib.util
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,6 +14,13 @@ from causalfair.evaluation.ranking.study import Study
 #: Up to this many features, every coalition is tried.
 MOST_EXACT = 8
 _BACKGROUND, _WHOLE_TABLE, _COSTLY_BACKGROUND = 50, 100, 5
+
+
+def missing_shap() -> list[str]:
+    """A note, if SHAP is not installed."""
+    if importlib.util.find_spec("shap") is None:
+        return ["For SHAP values too, run in your clone of causalfair: pip install '.[shap]'"]
+    return []
 
 
 def import_shap() -> ModuleType:

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -183,3 +185,12 @@ def test_shap_takes_a_pipeline_with_text_and_gaps(planted):
     table = rank(pipeline(LogisticRegression(), planted.data), planted, "shap").to_frame()
     assert table["shap"].nlargest(3).index.tolist() == ["hours", "skill", "job"]
     assert (table.loc[["sex", *planted.noise], "shap"] == 0).all()
+
+
+def test_all_methods_are_those_that_can_run(chain, monkeypatch):
+    monkeypatch.setitem(sys.modules, "shap", None)
+    ranking = cf.rank_features(chain.model, chain.data[:200], graph=chain.graph, methods="all")
+    assert ranking.settings["methods"] == ["obscuring", "permutation", "coefficients", "trees"]
+    assert any("For SHAP values" in note for note in ranking.notes)
+    with pytest.raises(cf.CausalFairError, match="needs shap"):
+        cf.rank_features(chain.model, chain.data[:200], graph=chain.graph, methods=["all", "shap"])
