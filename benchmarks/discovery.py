@@ -1,6 +1,6 @@
 """Causal discovery beside causal-learn and pgmpy: accuracy, speed, and the level of the independence test.
 
-    python benchmarks/discovery.py [worlds] [methods] [twins] [level] [sachs] [scale] [pgmpy]
+    python benchmarks/discovery.py [worlds] [methods] [twins] [level] [sachs] [scale] [race] [pgmpy]
 
 Times are CPU seconds on one thread. "pgmpy" takes many minutes, and "sachs" needs CAUSALFAIR_DATA.
 """
@@ -10,6 +10,7 @@ import contextlib
 import io
 import os
 import resource
+import signal
 import time
 import warnings
 from functools import partial
@@ -27,6 +28,7 @@ from causalfair.data.inference import infer_columns
 from causalfair.data.worlds import WORLDS, make_world
 from causalfair.discovery.independence import IndependenceTest
 
+PATIENCE = 120  # a peer is stopped after so many times our own time
 FIRST_SEED = 1000  # the search was developed on seeds below this
 
 
@@ -172,22 +174,29 @@ def scale():
     print(f"Peak memory of this process: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GB")
 
 
-def pgmpy():
+def race():
     import pgmpy.causal_discovery  # noqa: F401  (not timed)
 
     adult = cf.datasets.load("adult")
     data = adult.data.sample(5000, random_state=0)
-    ours, theirs = (
-        timed(cf.discover, data, adult.protected, adult.target)[1],
-        timed(pgmpy_hill_climb, data)[1],
-    )
-    print(f"\n5,000 rows of Adult: {ours:.2f} s, pgmpy {theirs:.0f} s, {theirs / ours:.0f} times", flush=True)
+    ours = timed(cf.discover, data, adult.protected, adult.target)[1]
+    signal.signal(signal.SIGPROF, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_PROF, PATIENCE * ours)
+    try:
+        theirs, end = timed(pgmpy_hill_climb, data)[1], "finished"
+    except KeyboardInterrupt:
+        theirs, end = PATIENCE * ours - signal.getitimer(signal.ITIMER_PROF)[0], "stopped unfinished"
+    signal.setitimer(signal.ITIMER_PROF, 0)
+    print(f"\n5,000 rows of Adult: {ours:.2f} s; pgmpy {end} after {theirs:.0f} s, {theirs / ours:.0f} times")
+
+
+def pgmpy():
     drawn = (random_world(FIRST_SEED + seed) for seed in range(2))
     show("2 worlds", contest(drawn, ["order"], {"pgmpy hill climbing": pgmpy_hill_climb}), "search")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (scale, worlds, methods, twins, level, sachs, pgmpy)}
+    parts = {part.__name__: part for part in (scale, worlds, methods, twins, level, sachs, race, pgmpy)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", default=list(parts))
     warnings.simplefilter("ignore")

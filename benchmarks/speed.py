@@ -19,8 +19,8 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 INPUTS = ("small", "adult", "large", "wide", "categories")
-#: These time a peer beside us: dowhy, pgmpy and causal-learn, Fairlearn, BlackBoxAuditing, pandas.
-PEER_SCRIPTS = ("audit_speed", "discovery", "group_rates", "repair", "tables")
+#: These time a peer beside us: dowhy, pgmpy, Fairlearn, BlackBoxAuditing, pandas.
+PEER_SCRIPTS = ("audit_speed.py", "discovery.py race", "group_rates.py 20", "repair.py", "tables.py")
 RSS_PER_MB = 2**20 if sys.platform == "darwin" else 2**10
 
 ROLES = "{table} --protected {protected} --target {target}"
@@ -224,8 +224,8 @@ def columns(_):
 
 def peers(_):
     for script in PEER_SCRIPTS:
-        print(f"python benchmarks/{script}.py", flush=True)
-        subprocess.run([sys.executable, HERE / f"{script}.py"], check=True)
+        print(f"python benchmarks/{script}", flush=True)
+        subprocess.run([sys.executable, *script.split()], cwd=HERE, check=True)
 
 
 def main():

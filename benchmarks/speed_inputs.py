@@ -96,6 +96,6 @@ CASES = {
     "small": lambda: example("german"),
     "adult": lambda: example("adult"),
     "large": lambda: applicants(500_000, 20),
-    "wide": lambda: applicants(10_000, 150),
+    "wide": lambda: applicants(3000, 100),
     "categories": lambda: applicants(30_000, 12, categories=300),
 }
