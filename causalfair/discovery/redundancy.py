@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from causalfair.data.columns import Column, Encoded
+from causalfair.data.exactness import holds_in_bulk, may_be_codes
 from causalfair.errors import listed
 
 _SCREEN_ROWS = 1500
@@ -72,13 +73,16 @@ def _single_sources(rows: Encoded, columns: Mapping[str, Column]) -> set[tuple[s
         ups, downs = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
         banded = (ups + downs < distinct) & ((ups + downs < len(steps)) | (np.minimum(ups, downs) <= 1))
         possible = ~steps[tied].any(axis=0) & (banded | (tied.sum() >= _LEAST_EVIDENCE))
+        possible[a], ordered = False, not columns[source].unordered
+        codes = possible.any() and (not ordered or may_be_codes(rows[source]))
         for b in np.flatnonzero(possible):
-            if b != a and _is_function(ranks[a], ranks[b], not columns[source].unordered):
+            if _is_function(ranks[a], ranks[b], ordered, bool(codes)):
                 pairs.add((source, names[b]))
     return pairs
 
 
-def _is_function(source: np.ndarray, result: np.ndarray, ordered: bool) -> bool:
+def _is_function(source: np.ndarray, result: np.ndarray, ordered: bool, codes: bool) -> bool:
+    """Agreement between rows with an equal source is evidence only if that holds `codes`."""
     order = np.argsort(source, kind="stable")
     result = result[order]
     tied, steps = np.diff(source[order]) == 0, np.diff(result)
@@ -86,6 +90,7 @@ def _is_function(source: np.ndarray, result: np.ndarray, ordered: bool) -> bool:
         return False
     counts = np.bincount(result)
     surprise = -np.log(counts / len(result))[result[1:]]
+    surprise[tied] *= codes
     if surprise[tied].sum() >= _LEAST_EVIDENCE:
         return True
     if not ordered or (steps != 0).sum() >= len(counts):
@@ -125,10 +130,13 @@ def _sums(vectors: Encoded, lateness: Callable[[str], int]) -> Iterator[Derived]
         free.append(new)
         if 1 - weights @ correlation[free[:-1], new] > _EXACT:
             continue
+        scaled = table[free] / table[free].std(axis=1, keepdims=True)
+        exact = holds_in_bulk(scaled[-1] - weights @ scaled[:-1], scaled[-1])
         relation[new] = 1.0
         # Taking out the column of greatest weight leaves the most nearly independent sources.
         total = max(relation, key=lambda i: (lateness(names[i]), round(abs(relation[i]), 6), names[i]))
         free.remove(total)
-        if np.ptp(np.sort(table[total])[2:-2]) > 0:  # two flags can share their one rare row by chance
+        # Two flags can share their one rare row by chance.
+        if exact and np.ptp(np.sort(table[total])[2:-2]) > 0:
             sources = tuple(sorted(names[i] for i in relation if i != total))
             yield Derived(names[total], sources, mutual=len(sources) == 1)

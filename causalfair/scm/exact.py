@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from causalfair.data.columns import Column, Encoded, differs
+from causalfair.data.exactness import holds_in_bulk, may_be_codes
 from causalfair.scm.noise import Noise
 from causalfair.scm.terms import Term, as_keys
 
@@ -49,6 +50,9 @@ class Lookup:
             if size > _TRIAL_ROWS and not (smooth or runs) and len(y) - len(pd.unique(x)) < _LEAST_EVIDENCE:
                 return None  # without repeated keys, any column is a function of this one
         regular = not parent.unordered and (smooth or (runs and len(distinct) <= len(keys) / 2))
+        named = child.unordered and len(distinct) == len(keys)  # each number has a label of its own
+        if not (regular or named or parent.unordered or may_be_codes(x)):
+            return None
         variety = 1 - ((counts / len(y)) ** 2).sum()
         if (len(y) - (2 if regular else len(keys))) * variety < _LEAST_EVIDENCE:
             return None
@@ -113,7 +117,8 @@ class WeightedSum:
             matrix = (matrix - centers) / np.where(sizes > 0, sizes, 1)
             target = y[chosen] - y[chosen].mean()
             weights = np.linalg.lstsq(matrix, target, rcond=1e-9)[0]
-            if np.abs(target - matrix @ weights).max() > 1e-5 * target.std():
+            residuals = target - matrix @ weights
+            if np.abs(residuals).max() > 1e-5 * target.std() or not holds_in_bulk(residuals, target):
                 return None
         used = np.abs(weights) > 1e-5 * target.std()
         weights = weights[used] / sizes[used]

@@ -108,3 +108,24 @@ def test_a_columns_values_in_place_of_its_name_get_the_cure(run, staff, role):
 def test_data_before_the_model_gets_the_cure(staff, model):
     with pytest.raises(cf.CausalFairError, match="model comes first"):
         cf.audit(staff, model, "sex")
+
+
+@pytest.mark.parametrize("flaw", [np.nan, 0, 9999, 1e12, "repeated rows", "every row thrice"], ids=str)
+def test_what_two_measurements_share_does_not_make_one_a_copy_of_the_other(flaw):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"sex": np.arange(1000) % 2, "wealth": rng.normal(0, 1e7, 1000).round()})
+    data["points"] = data["sex"] + rng.normal(size=1000)
+    if flaw == "repeated rows":
+        data = pd.concat([data, data.head(30)])
+    elif flaw == "every row thrice":
+        data = pd.concat([data.head(300)] * 3)
+    else:
+        data["wealth"] /= 1e7
+        data.loc[:19, ["wealth", "points"]] = flaw
+
+    def score(rows):
+        return (rows["points"] > 0.5).astype(float)
+
+    result = cf.audit(score, data, "sex", reference=0, confounders=["wealth"], plausible_graphs=0)
+    assert not result.graph.evidence.notes
+    assert result.effect().tce.value == pytest.approx(0.38, abs=0.09)
