@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from causalfair.data.columns import Column, Encoded
+from causalfair.scm.terms import FAR_SPANS
 
 _MOST_LEVELS = 60
 _MOST_CROSSED = 8
@@ -73,7 +74,11 @@ def _terms(rows: Encoded, used: list[Column], examples: np.ndarray) -> Iterator[
             x = np.where(missing[examples], known[len(known) // 2], values[examples])
             yield (x[None] - known.mean()) / known.std()
             # Products of far outliers would be further out still.
-            tame = np.clip(x, known[len(known) // 1000], known[-1 - len(known) // 1000])
+            ends = known[len(known) // 1000], known[-1 - len(known) // 1000]
+            tame = np.clip(x, *ends)
+            if 0 < FAR_SPANS * (ends[1] - ends[0]) < known[-1] - known[0]:  # the line above is flat elsewhere
+                known = np.clip(known, *ends)
+                yield (tame[None] - known.mean()) / known.std()
             crossed.append((tame - known.mean()) / (tame.std() or 1))
             if room > 4:
                 yield crossed[-1][None] ** 2 / 2

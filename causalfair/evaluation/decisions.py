@@ -15,9 +15,11 @@ from causalfair.models.outcome import Outcome
 def decision_rule(scores: np.ndarray, threshold: float | None, *, lower: bool = False) -> tuple[float, str]:
     """The worst score that is selected, and the rule in words. With no threshold, the median decides."""
     if threshold is None:
-        median = float(np.median(scores[~np.isnan(scores)]))
-        way, side = (-math.inf, "below") if lower else (math.inf, "above")
-        return math.nextafter(median, way), f"a score {side} the median, {median:.10g}"
+        known = scores[~np.isnan(scores)]
+        threshold, best = float(np.median(known)), known.min() if lower else known.max()
+        if threshold != best or not np.ptp(known):  # if most have the best score, nobody is beyond it
+            way, side = (-math.inf, "below") if lower else (math.inf, "above")
+            return math.nextafter(threshold, way), f"a score {side} the median, {threshold:.10g}"
     if not math.isfinite(threshold):
         raise DataError(f"threshold must be a finite number, not {threshold}.")
     return threshold, f"a score of at {'most' if lower else 'least'} {threshold:.10g}"

@@ -14,8 +14,8 @@ _MOST_LEVELS = 300
 _FEWEST_IN_LEVEL = 10
 _ALWAYS_KEPT_LEVELS = 20
 _FEWEST_TO_LOOK_UP = 1000
-#: Where values span this many times what the knots do, straight ends would let outliers drown the other rows.
-_FAR_SPANS = 100
+#: Where values span this many times what their bulk does, outliers drown the other rows in a straight line.
+FAR_SPANS = 100
 _SPLINES = ("spline", "flat-ended spline")
 
 
@@ -129,7 +129,7 @@ def factors_of(column: Column, values: np.ndarray) -> list[Factor]:
         at = np.unique(np.quantile(x, _knot_quantiles(knots)))
         if distinct > 2 * knots and len(at) > 2:
             line = (smooth.center, smooth.scale, smooth.shift, smooth.floor)
-            form = "flat-ended spline" if np.ptp(x) > _FAR_SPANS * np.ptp(at) else "spline"
+            form = "flat-ended spline" if np.ptp(x) > FAR_SPANS * np.ptp(at) else "spline"
             factors.append(Factor(name, form, tuple(at.tolist()), *line))
     if distinct <= 20:
         factors.append(levels)

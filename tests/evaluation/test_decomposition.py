@@ -149,3 +149,14 @@ def test_a_large_side_is_sampled_without_bias(monkeypatch):
         assert "6,000 of the reference" in found.notes[-1]
         assert f"{means['g'] - means['r']:.4g}" in found.notes[-1]
     assert np.abs(np.mean(errors, axis=0)).max() < 0.05
+
+
+def test_a_far_outlier_in_a_confounder_leaves_the_split_as_it_is():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"sex": np.arange(2000) % 2, "age": rng.normal(size=2000)})
+    data["hours"] = data["sex"] + data["age"] + rng.normal(size=2000)
+    data["pay"] = data["hours"] + data["age"] ** 2 + rng.normal(size=2000)
+    expected = cf.decompose(data, "sex", "pay", confounders=["age"]).indirect.value
+    data.loc[0, "age"] = 1e12
+    found = cf.decompose(data, "sex", "pay", confounders=["age"]).indirect.value
+    assert found == pytest.approx(expected, abs=0.02)

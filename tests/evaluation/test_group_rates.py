@@ -163,3 +163,8 @@ def test_markup_stays_text():
     assert "<b>" not in rates._repr_html_()
     assert "\x1b" not in str(rates)
     assert "<b>x" in [label.get_text() for label in rates.plot().get_yticklabels()]
+
+
+def test_a_best_score_that_most_people_have_counts_as_selected():
+    data = pd.DataFrame({"sex": list("FM") * 50, "points": [40, 100, 100, 100] * 25})
+    assert cf.group_rates(data, "sex", scores="points")["sex"].impact_ratio("F").value == 0.5
