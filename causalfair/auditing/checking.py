@@ -14,7 +14,7 @@ from causalfair.data.columns import take
 from causalfair.evaluation import twin_checks
 from causalfair.evaluation.doubly_robust import AdjustedEffect, adjusted_effect
 from causalfair.evaluation.effects import Effect
-from causalfair.evaluation.intervals import Interval
+from causalfair.evaluation.intervals import UNDEFINED, Interval
 from causalfair.evaluation.realism import Crowd, realism
 from causalfair.evaluation.twin_checks import TwinCheck
 from causalfair.work import in_threads
@@ -31,7 +31,7 @@ def check_twins(
     slots = _slots(reading, pair)
     counts = [int((panel.codes[slots] == group).sum()) for group in pair]
     problems = {"size": twin_checks.size_problem(min(counts)), "unidentified": unidentified}
-    looks, adjusted, twins_tce = Interval(*[math.nan] * 3), None, math.nan
+    looks, adjusted, twins_tce = UNDEFINED, None, math.nan
     if min(counts) > 0:
         adjusted = _adjusted(reading, pair, slots, study.confounders(panel.grouping))
         problems["overlap"] = None if adjusted.overlap.ok else adjusted.overlap.sentence
@@ -100,7 +100,7 @@ def _realism(study: Study, panel: Panel, pair: Pair, slots: np.ndarray, propensi
     """Half of each group become twins, and meet the other half of the other group."""
     grouping = panel.grouping.as_bands(study.attributes)
     if not (moved := study.moved(grouping)):
-        return Interval(*[math.nan] * 3)
+        return UNDEFINED
     most = max(_REALISM_ROWS // (len(panel.groups) - 1), 1500)
     contests = []
     for source, target in (pair, pair[::-1]):

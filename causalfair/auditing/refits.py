@@ -5,6 +5,7 @@ from functools import partial
 from operator import call
 
 import numpy as np
+import pandas as pd
 
 from causalfair.auditing.study import Study, without_idle_target
 from causalfair.data.columns import take
@@ -76,10 +77,8 @@ def refit(study: Study, n_jobs: int | None) -> Refits:
 
 def _subsample(strata: np.ndarray, noise: Noise) -> np.ndarray:
     order = balanced_order(strata, noise)
-    _, codes, sizes = np.unique(strata[order], return_inverse=True, return_counts=True)
-    place = np.empty(len(order), dtype=int)
-    place[np.argsort(codes, kind="stable")] = np.concatenate([np.arange(size) for size in sizes])
-    return order[place < sizes[codes] / 2][:_MOST_REPLICATE_ROWS]
+    members = pd.Series(order).groupby(strata[order])
+    return order[members.cumcount() < members.transform("size") / 2][:_MOST_REPLICATE_ROWS]
 
 
 def _scales(grouping: Grouping, codes: np.ndarray, subsamples: list[np.ndarray]) -> np.ndarray:

@@ -13,7 +13,7 @@ from causalfair.data.columns import match_value, plain
 from causalfair.data.inference import require_columns
 from causalfair.errors import DataError, listed
 from causalfair.names import Names, as_names
-from causalfair.scm.noise import as_seed
+from causalfair.seeds import as_seed
 
 Points = float | Sequence[float] | Mapping[str, float | Sequence[float]]
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
 from typing import Any
 
 import pandas as pd
@@ -18,7 +17,7 @@ from causalfair.data.sources import Rows, as_rows
 from causalfair.discovery import discover
 from causalfair.errors import DataError, GraphError, listed, suggest
 from causalfair.graph import CausalGraph, GraphLike, as_graph
-from causalfair.interventions.groups import Grouping, split_attribute
+from causalfair.interventions.groups import Grouping, crossings, split_attribute
 from causalfair.names import as_names
 from causalfair.scm import SCM
 from causalfair.scm.model import require_settable
@@ -155,8 +154,7 @@ def _groupings(
         for split in splits
         if split.kind == "bands" and split.name not in settings.cuts
     ]
-    sizes = sorted({2, len(splits)} - {1}) if settings.intersections else []
-    for parts in (parts for size in sizes for parts in combinations(splits, size)):
+    for parts in crossings(splits) if settings.intersections else []:
         crossed = Grouping.of(parts, attributes, references)
         if 2 <= len(crossed.sizes) <= MOST_GROUPS:
             groupings.append(crossed)

@@ -14,10 +14,18 @@ from causalfair.errors import DataError, listed
 from causalfair.evaluation.adversaries import held_out_guesses
 from causalfair.evaluation.categories import Categories, Cuts, protected_categories
 from causalfair.evaluation.clues import Clues
-from causalfair.evaluation.intervals import CONFIDENCE, Interval, finite, shared_confidence, upper_level
-from causalfair.evaluation.proportions import UNDEFINED, Count, ratio_bounds, share
+from causalfair.evaluation.intervals import (
+    CONFIDENCE,
+    UNDEFINED,
+    Interval,
+    finite,
+    shared_confidence,
+    upper_level,
+)
+from causalfair.evaluation.proportions import Count, ratio_bounds, share
 from causalfair.evaluation.rate_table import FOUR_FIFTHS
 from causalfair.models.outcome import class_labels, resolve_outcome
+from causalfair.seeds import as_seed
 from causalfair.shown import Shown
 
 if TYPE_CHECKING:
@@ -129,7 +137,7 @@ def certify_data(
     cuts: Cuts | None = None,
     types: Mapping[str, str] | None = None,
     confidence: float = CONFIDENCE,
-    random_state: int = 0,
+    random_state: int | None = 0,
     n_jobs: int | None = None,
 ) -> DataCertificate:
     """Test whether a rule built on these features could have a disparate impact. It needs no model.
@@ -159,7 +167,7 @@ def certify_data(
     >>> certify_data(data, "sex").verdict
     'violated'
     """
-    data = as_frame(data)
+    data, seed = as_frame(data), as_seed(random_state)
     upper_level(confidence)
     for name, value in (("least_rate", least_rate), ("impact_ratio", impact_ratio)):
         if value is not None and not 0 < value < 1:
@@ -174,7 +182,7 @@ def certify_data(
     outcome = None if target is None else resolve_outcome(data, target, favorable)
     labels = class_labels(outcome, data)
     pairs = _comparisons(attributes, reference)
-    trial = _Trial(clues, impact_ratio, confidence, len(pairs), random_state, n_jobs)
+    trial = _Trial(clues, impact_ratio, confidence, len(pairs), seed, n_jobs)
     findings = []
     for attribute, own, other in pairs:
         codes, names = attributes[attribute]
@@ -190,7 +198,7 @@ def certify_data(
         )
     unknown = {name: int((groups.codes < 0).sum()) for name, groups in attributes.items()}
     tested, unread = list(clues.columns), list(clues.unread)
-    return DataCertificate(tuple(findings), tested, unread, unknown, impact_ratio, confidence, random_state)
+    return DataCertificate(tuple(findings), tested, unread, unknown, impact_ratio, confidence, seed)
 
 
 def _comparisons(attributes: Mapping[str, Categories], reference: Any) -> list[tuple[str, int, int]]:

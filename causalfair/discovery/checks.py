@@ -20,6 +20,7 @@ from causalfair.errors import DataError
 from causalfair.graph import CausalGraph, Edge, GraphLike, as_graph
 from causalfair.graph.questions import given_roles
 from causalfair.names import Names
+from causalfair.seeds import as_seed
 from causalfair.shown import Shown
 
 if TYPE_CHECKING:
@@ -163,7 +164,7 @@ def check_graph(
     attributes, target = given_roles(graph, protected, target)
     identifications = tuple(identify(graph, name, target) for name in attributes) if target else ()
     columns = {name: column for name, column in infer_columns(data, types).items() if name in graph}
-    rng = np.random.default_rng(random_state)
+    rng = np.random.default_rng(as_seed(random_state))
     rows = sample_rows(data, columns, _MOST_ROWS, rng)
     if not rows:
         raise DataError("The graph has no column that can be tested. Set the columns' types.")

@@ -20,6 +20,7 @@ from causalfair.errors import DataError, GraphError, suggest
 from causalfair.graph import CausalGraph, Edge, Evidence
 from causalfair.graph.edges import as_pairs
 from causalfair.names import as_names
+from causalfair.seeds import as_seed
 from causalfair.work import native_threads, showing_progress
 
 METHODS = ("order", "pc", "ges", "hill-climb")
@@ -101,7 +102,7 @@ def discover(
     )
     columns = dict(sorted(data.infer_columns(types).items()))
     _check_columns(data, columns, knowledge)
-    rng = np.random.default_rng(random_state)
+    rng = np.random.default_rng(as_seed(random_state))
     # One thread: the matrices are small, and sums then round alike on every machine.
     with native_threads(1, "blas"):
         rows = sample_rows(data, columns, _MOST_ROWS, rng)

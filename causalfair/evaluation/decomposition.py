@@ -20,6 +20,7 @@ from causalfair.evaluation.overlap import Overlap
 from causalfair.graph import as_graph
 from causalfair.models.outcome import resolve_outcome
 from causalfair.names import as_names
+from causalfair.seeds import as_seed
 from causalfair.shown import Shown
 
 if TYPE_CHECKING:
@@ -96,7 +97,7 @@ def decompose(
     cuts: Cuts | None = None,
     types: Mapping[str, str] | None = None,
     confidence: float = CONFIDENCE,
-    random_state: int = 0,
+    random_state: int | None = 0,
 ) -> Decomposition:
     """Split the gap in an outcome or a score into direct, indirect and spurious parts.
 
@@ -126,7 +127,7 @@ def decompose(
     >>> split.gap.value, split.indirect.value
     (-10.0, 0.0)
     """
-    data = as_frame(data)
+    data, seed = as_frame(data), as_seed(random_state)
     upper_level(confidence)
     attributes = protected_categories(data, protected, cuts, types)
     if len(attributes) > 1:
@@ -157,11 +158,11 @@ def decompose(
             f"Splitting a gap takes {LEAST_ROWS} rows with an outcome on each side; {group!r} has "
             f"{rows['group']} and {reference!r} has {rows['reference']}. Pool groups by listing several."
         )
-    rng = np.random.default_rng(random_state)
+    rng = np.random.default_rng(seed)
     drawn = [rng.permutation(side)[:MOST_ROWS] for side in sides]
     used = np.sort(np.concatenate(drawn))
     encoded = encode(data.take(used), {name: columns[name] for name in held + moved})
-    split = _split(Gap(encoded, columns, in_group[used], y[used], random_state), roles, confidence)
+    split = _split(Gap(encoded, columns, in_group[used], y[used], seed), roles, confidence)
     if len(used) < rows["group"] + rows["reference"]:
         split["notes"].append(
             f"The figures are those of a random {len(drawn[0]):,} of the group and {len(drawn[1]):,} of the "

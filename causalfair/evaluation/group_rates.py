@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,9 +14,10 @@ from causalfair.data.frames import as_frame
 from causalfair.errors import DataError, suggest
 from causalfair.evaluation.categories import Categories, Cuts, per_row, protected_categories
 from causalfair.evaluation.decisions import decide, read_decisions
-from causalfair.evaluation.intervals import CONFIDENCE, Interval, shared_confidence, upper_level
+from causalfair.evaluation.intervals import CONFIDENCE, UNDEFINED, Interval, shared_confidence, upper_level
 from causalfair.evaluation.performance import backwards_auc
 from causalfair.evaluation.rate_table import MISSING, RateTable
+from causalfair.interventions.groups import crossings
 from causalfair.models.outcome import Outcome, class_labels, resolve_outcome
 from causalfair.shown import Shown
 
@@ -61,7 +61,7 @@ class GroupRates(Shown):
             for table in self.tables
         ]
         known = [(own.value, own.low, wide.high) for own, wide in pairs if not math.isnan(own.value)]
-        return Interval(*map(min, zip(*known, strict=True))) if known else Interval(*[math.nan] * 3)
+        return Interval(*map(min, zip(*known, strict=True))) if known else UNDEFINED
 
     def to_frame(self) -> pd.DataFrame:
         """A row per group. Each rate has the columns NAME, NAME_low and NAME_high."""
@@ -151,7 +151,7 @@ def _states(values: np.ndarray, role: str) -> np.ndarray:
 
 def with_intersections(groups: Mapping[str, Categories]) -> dict[str, Categories]:
     """The attributes, each pair of them, and all of them together."""
-    sets = dict.fromkeys([*((name,) for name in groups), *combinations(groups, 2), tuple(groups)])
+    sets = [*((name,) for name in groups), *crossings(list(groups))]
     return {" × ".join(names): reduce(Categories.crossed, [groups[n] for n in names]) for names in sets}
 
 

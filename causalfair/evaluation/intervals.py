@@ -56,6 +56,9 @@ class Interval:
         return format(self)
 
 
+UNDEFINED = Interval(math.nan, math.nan, math.nan)
+
+
 def upper_level(confidence: float) -> float:
     """The quantile at the upper end of a two-sided interval."""
     if not 0 < confidence < 1:

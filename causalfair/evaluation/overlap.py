@@ -51,7 +51,7 @@ class Overlap:
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Overlap":
-        return cls(stored["ok"], stored["share"], stored["worst_share"], stored["sentence"])
+        return cls(**stored)
 
     def __str__(self) -> str:
         return self.sentence

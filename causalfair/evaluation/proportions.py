@@ -4,9 +4,7 @@ import math
 
 from scipy.special import ndtri
 
-from causalfair.evaluation.intervals import Interval, upper_level
-
-UNDEFINED = Interval(math.nan, math.nan, math.nan)
+from causalfair.evaluation.intervals import UNDEFINED, Interval, upper_level
 
 #: A number of hits, and the number of people that it is out of.
 Count = tuple[float, float]

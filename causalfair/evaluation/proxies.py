@@ -16,6 +16,7 @@ from causalfair.evaluation.cell_tables import Cells, telling_pairs
 from causalfair.evaluation.clues import Clues
 from causalfair.evaluation.intervals import CONFIDENCE, Interval, shared_confidence, upper_level
 from causalfair.evaluation.nuisance import make_folds
+from causalfair.seeds import as_seed
 from causalfair.shown import Shown
 from causalfair.work import tracked
 
@@ -113,7 +114,7 @@ def scan_proxies(
     cuts: Cuts | None = None,
     types: Mapping[str, str] | None = None,
     confidence: float = CONFIDENCE,
-    random_state: int = 0,
+    random_state: int | None = 0,
 ) -> ProxyScan:
     """Measure on held-out rows how well each feature, and the worst pairs, predict each attribute.
 
@@ -136,7 +137,7 @@ def scan_proxies(
     >>> scan_proxies(data, "sex").strongest("sex")[0].features
     ('shoe',)
     """
-    data = as_frame(data)
+    data, seed = as_frame(data), as_seed(random_state)
     upper_level(confidence)
     if pairs < 0:
         raise DataError(f"pairs cannot be {pairs}. Give 0 to scan single features only.")
@@ -145,9 +146,9 @@ def scan_proxies(
     cells = {name: Cells.of(clues.columns[name], clues.rows[name]) for name in sorted(clues.columns)}
     proxies, too_small = [], {}
     for attribute, groups in attributes.items():
-        scan = _Scan(attribute, groups, confidence, random_state)
+        scan = _Scan(attribute, groups, confidence, seed)
         too_small[attribute] = scan.too_small
-        proxies += scan.run(cells, pairs, random_state)
+        proxies += scan.run(cells, pairs, seed)
     if not proxies:
         raise DataError(
             f"Nothing can be scanned: it takes two groups of {LEAST_GROUP} rows, and a feature that is not "

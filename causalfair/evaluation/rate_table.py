@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from causalfair.errors import DataError, suggest
-from causalfair.evaluation.intervals import CONFIDENCE, Interval, shared_confidence
-from causalfair.evaluation.proportions import UNDEFINED, Count, ratio_bounds, share
+from causalfair.evaluation.intervals import CONFIDENCE, UNDEFINED, Interval, shared_confidence
+from causalfair.evaluation.proportions import Count, ratio_bounds, share
 from causalfair.evaluation.weighted import small_sample_factor
 
 #: A category under this share of the people of known category is small, as in New York's Local Law 144.

@@ -7,6 +7,7 @@ import numpy as np
 from causalfair.data.columns import UNSEEN, Column
 from causalfair.errors import DataError, suggest
 from causalfair.scm.noise import Noise
+from causalfair.scm.support import class_codes
 
 PARTIAL_METHODS = ("geometric", "combinatorial")
 
@@ -192,7 +193,7 @@ def _has_rank(column: Column, values: np.ndarray) -> np.ndarray:
 def _classes(column: Column, values: np.ndarray) -> np.ndarray:
     """Missing is the last class. A category first seen after typing is -1, and is never moved."""
     if column.unordered:
-        return np.nan_to_num(values, nan=len(column.levels)).astype(np.intp)
+        return class_codes(values, column)
     return np.where((values == UNSEEN) & bool(column.levels), -1, np.isnan(values))
 
 

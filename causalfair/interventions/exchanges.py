@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from causalfair.data.columns import Column
+from causalfair.scm.terms import as_keys
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Sides:
     def of(cls, column: Column, values: np.ndarray) -> "Sides":
         pool = np.sort(values[~np.isnan(values)])
         if not len(pool) or pool[0] == pool[-1]:
-            pool = np.sort(np.nan_to_num(values, nan=np.inf))
+            pool = np.sort(as_keys(values))
         cuts = np.flatnonzero(pool[1:] != pool[:-1]) + 1
         halved = not (column.unordered or column.inert) and bool(len(cuts) and np.isfinite(pool[-1]))
         if halved:  # the median itself would leave one half empty where most values are equal
@@ -35,8 +36,7 @@ class Sides:
 
     def side(self, values: np.ndarray) -> np.ndarray:
         """Each value's side, or -1."""
-        keys = np.nan_to_num(values, nan=np.inf)
-        sides = np.searchsorted(self.pool[self.starts[1:-1]], keys, "right")
+        sides = np.searchsorted(self.pool[self.starts[1:-1]], as_keys(values), "right")
         return np.where(np.isnan(values) & np.isfinite(self.pool[-1]), -1, sides)
 
     def exchange(self, values: np.ndarray, uniform: np.ndarray, limit: float | None = None) -> np.ndarray:

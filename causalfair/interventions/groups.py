@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
-from typing import Any
+from itertools import combinations, pairwise
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from causalfair.scm.noise import Noise
 
 UNKNOWN = -1
 _MOST_NUMERIC_GROUPS = 12
+
+Attribute = TypeVar("Attribute")
 
 
 @dataclass(frozen=True)
@@ -164,6 +166,11 @@ class Grouping:
             split.name: split.setting(code, rows[split.name], noise)
             for split, code in zip(self.splits, self.members[group], strict=True)
         }
+
+
+def crossings(attributes: Sequence[Attribute]) -> list[tuple[Attribute, ...]]:
+    """The intersections to look at: each pair of attributes, and all of them together."""
+    return [*combinations(attributes, 2), *([tuple(attributes)] if len(attributes) > 2 else [])]
 
 
 def _joint_codes(splits: Sequence[Split], rows: Encoded) -> np.ndarray:

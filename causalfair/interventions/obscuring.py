@@ -12,7 +12,8 @@ from causalfair.data.inference import infer_columns, require_columns
 from causalfair.interventions.column_repair import ColumnRepair, Moves, require_share
 from causalfair.names import as_names
 from causalfair.scm.model import decode, require_settable
-from causalfair.scm.noise import Noise, as_seed
+from causalfair.scm.noise import Noise
+from causalfair.seeds import as_seed
 
 # Repair within tiny groups flattens every column, whatever the feature is.
 _LEAST_GROUP = 30

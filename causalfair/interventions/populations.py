@@ -19,8 +19,8 @@ from causalfair.names import Names, as_names
 from causalfair.scm.equations import Equations
 from causalfair.scm.fitting import fit_equations, fitting_order
 from causalfair.scm.model import decode, require_settable
-from causalfair.scm.noise import as_seed
 from causalfair.scm.terms import factors_of
+from causalfair.seeds import as_seed
 
 _LEAST_DISCOVERY_ROWS = 10
 _MOST_VALUES = 12

@@ -12,6 +12,7 @@ from causalfair.interventions.tables import HoldsMechanisms
 from causalfair.mitigation.residuals import residuals
 from causalfair.models import reference_model
 from causalfair.scm.equations import Equations
+from causalfair.scm.terms import as_keys
 
 _MOST_MAIN_TERMS = 300
 _MOST_PRODUCTS = 200
@@ -29,7 +30,7 @@ class Curve:
 
     @classmethod
     def of(cls, values: np.ndarray, unordered: bool, width: int) -> "Curve":
-        distinct, counts = np.unique(np.where(np.isnan(values), np.inf, values), return_counts=True)
+        distinct, counts = np.unique(as_keys(values), return_counts=True)
         if unordered:
             return cls(
                 np.empty(0), distinct[np.argsort(-counts, kind="stable")][1 : min(3 * width, _MOST_LEVELS)]
@@ -41,7 +42,7 @@ class Curve:
         return cls(np.unique(distinct[np.minimum(at, len(mass) - 1)]), distinct[~there])
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        values = np.where(np.isnan(values), np.inf, values)[:, None]
+        values = as_keys(values)[:, None]
         return np.hstack(
             [np.clip((values - self.knots[:-1]) / np.diff(self.knots), 0, 1), values == self.marks]
         )

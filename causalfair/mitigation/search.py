@@ -21,7 +21,7 @@ from causalfair.mitigation.result import Mitigation, seems_within
 from causalfair.mitigation.trials import reach_of, try_remedies
 from causalfair.models import Outcome, as_scorer, resolve_outcome
 from causalfair.names import Names, as_names
-from causalfair.scm.noise import as_seed
+from causalfair.seeds import as_seed
 from causalfair.work import showing_progress
 
 _FEWEST_ROWS = 60

@@ -17,9 +17,10 @@ from causalfair.names import as_names
 from causalfair.scm.equations import Equations
 from causalfair.scm.fitting import fit_equations, fitting_order
 from causalfair.scm.mechanisms import Mechanism
-from causalfair.scm.noise import Noise, as_seed
+from causalfair.scm.noise import Noise
 from causalfair.scm.quality import fit_quality
 from causalfair.scm.storage import pack, unpack
+from causalfair.seeds import as_seed
 from causalfair.work import in_threads
 
 FORMAT = 1

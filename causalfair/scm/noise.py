@@ -5,8 +5,6 @@ from hashlib import blake2b
 
 import numpy as np
 
-from causalfair.errors import DataError
-
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -58,12 +56,3 @@ def balanced_order(strata: np.ndarray, noise: Noise) -> np.ndarray:
     sorted_strata = strata[by_stratum]
     place = np.arange(len(strata)) - np.searchsorted(sorted_strata, sorted_strata)
     return by_stratum[np.argsort(place, kind="stable")]
-
-
-def as_seed(random_state: int | None) -> int:
-    """A seed that can be stored. None asks for a fresh one."""
-    if random_state is None:
-        return int(np.random.default_rng().integers(2**31))
-    if not isinstance(random_state, int | np.integer) or random_state < 0:
-        raise DataError(f"random_state must be a whole number from 0 up, not {random_state!r}.")
-    return int(random_state)

@@ -20,7 +20,8 @@ from causalfair.interventions.exchanges import Sides
 from causalfair.models import Outcome, Scorer, as_scorer, resolve_outcome
 from causalfair.models.held_out import train_on_half
 from causalfair.scm.model import decode
-from causalfair.scm.noise import Noise, as_seed
+from causalfair.scm.noise import Noise
+from causalfair.seeds import as_seed
 from causalfair.work import tracked
 
 #: Whatever is fitted (graph, SCM, repairs, retrained models) sees at most this many rows.

@@ -22,7 +22,7 @@ from causalfair.mitigation.benchmark.result import FORMAT, Benchmark
 from causalfair.mitigation.benchmark.tasks import FOLDS, NAMES, REAL, Task, make_task, real_rows
 from causalfair.models.base import blaming_the_model
 from causalfair.names import as_names
-from causalfair.scm.noise import as_seed
+from causalfair.seeds import as_seed
 from causalfair.work import in_threads, showing_progress
 
 

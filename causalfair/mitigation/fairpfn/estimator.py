@@ -18,7 +18,7 @@ from causalfair.interventions.tables import TableEstimator, by_name
 from causalfair.mitigation.estimators import checked_targets, save_model
 from causalfair.mitigation.fairpfn.contexts import MOST_COLUMNS, SHORTEST_CONTEXT, Table, longest_context
 from causalfair.mitigation.fairpfn.prior import FEWEST_IN_GROUP
-from causalfair.scm.noise import as_seed
+from causalfair.seeds import as_seed
 
 _MIRRORS = 4
 _INSTEAD = "Use FairClassifier"
