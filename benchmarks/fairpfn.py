@@ -17,7 +17,7 @@ from causalfair.mitigation.fairpfn.network import Context, load_network
 from causalfair.mitigation.fairpfn.prediction import WEIGHTS
 
 METHODS = ["unaware", "FairClassifier", "FairPFN"]
-SETS, WORLDS_OF_A_KIND, TEST_ROWS = 20, 2, 500
+SETS, WORLDS_OF_A_KIND, TEST_ROWS = 20, 10, 500
 
 
 def show(title, table):
