@@ -195,7 +195,7 @@ class FairClassifier(ClassifierMixin, _Fair):
     def predict(self, X: Any) -> np.ndarray:
         """The likeliest class, unless the estimator has a threshold of its own."""
         scores = self._scores(X)
-        if (cut_off := getattr(self, "cut_off_", None)) is None:  # older saved models lack it
+        if (cut_off := self.cut_off_) is None:
             return self.classes_[scores.argmax(axis=1)]
         chosen = list(self.classes_).index(cut_off[0])
         return self.classes_[np.where(scores[:, chosen] >= cut_off[1], chosen, 1 - chosen)]

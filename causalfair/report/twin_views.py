@@ -24,5 +24,6 @@ def twins_view(people: pd.DataFrame, twins: pd.DataFrame, remarks: Sequence[str]
 def _typical(before: pd.Series, after: pd.Series) -> str:
     if pd.api.types.is_numeric_dtype(before) and len({*before.dropna(), *after.dropna()}) > 2:
         return f"{(after.astype(float) - before.astype(float)).abs().median():,.4g} up or down"
-    pairs = pd.DataFrame({"before": before, "after": after}).astype(object).fillna("missing")
-    return "{} → {}".format(*pairs.value_counts().idxmax())
+    pairs = pd.DataFrame({"before": before, "after": after}).astype(object)
+    commonest = pairs.value_counts(dropna=False).idxmax()
+    return " → ".join("missing" if pd.isna(value) else str(value) for value in commonest)

@@ -163,7 +163,7 @@ class SCM:
         rows = equations.sample(action, Noise(self.random_state, np.arange(n)).of("sample"))
         return pd.DataFrame({name: self._series(name, rows[name]) for name in equations.parents})
 
-    def summary(self) -> pd.DataFrame:
+    def to_frame(self) -> pd.DataFrame:
         """For each column: its type, its mechanism, the parents that it reads, and how well it fits.
 
         `explained` is the share of the column's variation that its parents give. `mismatch` is the distance,
@@ -208,7 +208,7 @@ class SCM:
         return f"<SCM of {len(self.graph.order)} columns, {state}>"
 
     def _repr_html_(self) -> str | None:
-        return self.summary().to_html() if hasattr(self, "equations_") else None
+        return self.to_frame().to_html() if hasattr(self, "equations_") else None
 
     def _fitted(self) -> Equations:
         if not hasattr(self, "equations_"):

@@ -60,7 +60,11 @@ def test_a_saved_scm_gives_the_same_twins(fitted, tmp_path):
     people, scm = fitted
     scm.save(tmp_path / "scm.json")
     loaded = cf.SCM.load(tmp_path / "scm.json")
-    for call in (lambda m: m.counterfactual(people, {"sex": "Male"}), lambda m: m.sample(50), cf.SCM.summary):
+    for call in (
+        lambda m: m.counterfactual(people, {"sex": "Male"}),
+        lambda m: m.sample(50),
+        cf.SCM.to_frame,
+    ):
         pd.testing.assert_frame_equal(call(loaded), call(scm), check_exact=True)
 
 

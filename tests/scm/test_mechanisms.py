@@ -98,7 +98,7 @@ def test_trees_catch_what_smooth_terms_cannot():
     scm = cf.SCM([("a", "y"), ("x", "y"), ("z", "y")]).fit(data)
     twins = cf.SCM.from_dict(scm.to_dict()).counterfactual(data[a == 0], {"a": 1})
     corner = (twins["x"] > 0.2) == (twins["z"] < 0.3)
-    assert "trees" in scm.summary().loc["y", "mechanism"]
+    assert "trees" in scm.to_frame().loc["y", "mechanism"]
     assert twins["y"][corner].mean() > 0.8 > 0.2 > twins["y"][~corner].mean()
 
 
@@ -145,7 +145,7 @@ def test_interventional_samples_follow_the_equation():
     drawn = scm.sample(20_000, {"a": 1})
     assert (drawn["a"] == 1).all()
     assert (drawn["y"] < 1).mean() == pytest.approx(ndtr(-(0.5**0.5)), abs=0.02)
-    assert scm.summary().loc["y", "explained"] == pytest.approx(2 / 3, abs=0.05)
+    assert scm.to_frame().loc["y", "explained"] == pytest.approx(2 / 3, abs=0.05)
 
 
 def test_a_mechanism_or_type_can_be_overridden():
@@ -153,10 +153,10 @@ def test_a_mechanism_or_type_can_be_overridden():
         return np.exp(a + 0.3 * stats.norm.ppf(u)) + 0 * x
 
     truth, twins, scm = twins_of(equation, mechanisms={"y": "linear"})
-    assert scm.summary().loc["y", "mechanism"] == "rank in location"
+    assert scm.to_frame().loc["y", "mechanism"] == "rank in location"
     assert np.abs(twins - truth).mean() > 0.3
     _, _, scm = twins_of(lambda a, x, u: np.digitize(a + u, [0.5, 1.2]), types={"y": "nominal"})
-    assert scm.summary().loc["y", "mechanism"].startswith("Gumbel-max")
+    assert scm.to_frame().loc["y", "mechanism"].startswith("Gumbel-max")
     with pytest.raises(cf.CausalFairError, match="does not suit"):
         twins_of(equation, mechanisms={"y": "gumbel-max"})
 

@@ -130,7 +130,7 @@ def test_an_open_direction_gives_a_range(chain):
     assert b["total_min"] == pytest.approx(0, abs=0.05)
     assert b["total_max"] == pytest.approx(0.5 * HALVES_APART, abs=0.1)
     assert found.only_causal == []
-    assert "in other graphs" in repr(found)
+    assert "In other graphs" in repr(found)
 
 
 def test_every_open_edge_is_turned_in_some_rival():
