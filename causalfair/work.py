@@ -60,9 +60,19 @@ def tracked(pieces: Iterable[Piece], step: str, total: int) -> Iterator[Piece]:
 
 
 def in_threads(
-    work: Callable[[Piece], Result], pieces: Sequence[Piece], n_jobs: int | None = None, *, step: str = ""
+    work: Callable[[Piece], Result],
+    pieces: Sequence[Piece],
+    n_jobs: int | None = None,
+    *,
+    step: str = "",
+    in_turn: bool = False,
 ) -> list[Result]:
-    """The result for each piece, in order. Each runs on one core, so `n_jobs` changes no figure."""
+    """The result for each piece, in order. Each runs on one core, so `n_jobs` changes no figure.
+
+    With `in_turn` they run one after another instead, and keep their own threads, as a user's model must.
+    """
+    if in_turn:
+        return [work(piece) for piece in tracked(pieces, step, len(pieces))]
     threads = min(thread_count(n_jobs), len(pieces))
     if getattr(_worker, "stop", None):  # already inside a piece
         return [work(piece) for piece in tracked(pieces, "", 0)]

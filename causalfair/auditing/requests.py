@@ -11,10 +11,9 @@ from causalfair.data.columns import Column, Encoded
 from causalfair.data.sources import chunk_rows
 from causalfair.models import Scorer
 from causalfair.scm.model import decode
-from causalfair.work import in_threads, thread_count, tracked
+from causalfair.work import in_threads, thread_count
 
 _PROBE_ROWS = 1000
-_STEP = "Scoring twins"
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,9 +67,7 @@ def score_requests(
         return np.split(scorer.score(sample.frame_of(lot)), ends[:-1])
 
     lots = list(sample.batches(requests, thread_count(n_jobs)))
-    # Outside `in_threads`, a model keeps its own threads.
-    alone = map(scores_of, tracked(lots, _STEP, len(lots)))
-    scores = alone if n_jobs == 1 else in_threads(scores_of, lots, n_jobs, step=_STEP)
+    scores = in_threads(scores_of, lots, n_jobs, step="Scoring twins", in_turn=n_jobs == 1)
     return dict(zip(chain(*lots), chain(*scores), strict=True))
 
 

@@ -49,9 +49,7 @@ class Store(ABC):
         self, work: Callable[[Any, Any], Result], tasks: Sequence[tuple[Any, Any]], threads: int, step: str
     ) -> list[Result]:
         """`work` for each task: a part or a column's reader, and what else it needs."""
-        if threads == 1:  # the work may then use threads of its own
-            return [work(*task) for task in tracked(tasks, step, len(tasks))]
-        return in_threads(lambda task: work(*task), tasks, threads, step=step)
+        return in_threads(lambda task: work(*task), tasks, threads, step=step, in_turn=threads == 1)
 
 
 class FrameStore(Store):

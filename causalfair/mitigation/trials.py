@@ -10,14 +10,13 @@ from causalfair.auditing import AuditResult
 from causalfair.mitigation.judging import Judge
 from causalfair.mitigation.remedies import NO_REMEDY, REMEDIES
 from causalfair.mitigation.training import Training
-from causalfair.work import in_threads, tracked
+from causalfair.work import in_threads
 
 _STRICT_SLACK = 0.015
 #: The share of the limit that a tuned remedy aims at, so that other rows are likely to pass it too.
 _AIM = 0.92
 #: A remedy that reads its training rows for every score is slow on more held-out people than this.
 _MOST_PEOPLE_UNASKED = 3000
-_STEP = "Trying remedies"
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,12 +93,9 @@ def try_remedies(
     def tried(name: str) -> Trials:
         return Trials(training, judge).try_remedy(name, unremedied)
 
-    if training.estimator is not None:  # it may not bear calls from several threads, and may have its own
-        found = list(map(tried, tracked(names, _STEP, len(names))))
-    else:
-        if len(names) > 2:
-            _ = training.population.equations  # made once, on all threads, before the remedies share it
-        found = in_threads(tried, names, n_jobs, step=_STEP)
-    for each in found:
+    in_turn = training.estimator is not None  # it may not bear calls from several threads
+    if not in_turn and len(names) > 2:
+        _ = training.population.equations  # made once, on all threads, before the remedies share it
+    for each in in_threads(tried, names, n_jobs, step="Trying remedies", in_turn=in_turn):
         trials.add(each)
     return trials
