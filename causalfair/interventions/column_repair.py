@@ -193,7 +193,7 @@ def _has_rank(column: Column, values: np.ndarray) -> np.ndarray:
 def _classes(column: Column, values: np.ndarray) -> np.ndarray:
     """Missing is the last class. A category first seen after typing is -1, and is never moved."""
     if column.unordered:
-        return class_codes(values, column)
+        return class_codes(values, len(column.levels))
     return np.where((values == UNSEEN) & bool(column.levels), -1, np.isnan(values))
 
 

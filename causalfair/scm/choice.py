@@ -43,8 +43,9 @@ def choose_mechanism(
     if form == "auto" and (exact := _exact(column, y, parents, columns)):
         return exact
     if column.unordered:
-        count = len(column.levels) + bool(np.isnan(y).any())
-        return GumbelMax(choose_classes(parents, class_codes(y, column), count), len(column.levels))
+        levels = len(column.levels)
+        count = levels + bool(np.isnan(y).any())
+        return GumbelMax(choose_classes(parents, class_codes(y, levels), count), levels)
     missing = np.isnan(y)
     if not missing.any():
         return choose_ranked(parents, y, form)

@@ -174,11 +174,8 @@ def _bans(parents: Parents, classes: np.ndarray, count: int) -> tuple[Ban, ...]:
     bans = []
     for name, factors in parents.factors.items():
         if factors and factors[0].form == "levels":
-            codes, points = pd.factorize(as_keys(parents.rows[name]))
+            codes, points = pd.factorize(as_keys(parents.rows[name]), sort=True)
             banned = never_together(codes, len(points), classes, count)
             if (some := banned.any(axis=1)).any():
-                order = np.argsort(points[some])
-                bans.append(
-                    Ban(Factor(name, "levels", tuple(points[some][order].tolist())), banned[some][order])
-                )
+                bans.append(Ban(Factor(name, "levels", tuple(points[some].tolist())), banned[some]))
     return tuple(bans)

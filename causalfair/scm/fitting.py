@@ -36,8 +36,8 @@ def strata_of(rows: Encoded, columns: Mapping[str, Column], attributes: Collecti
     """A code for each combination of the attributes' categories."""
     strata = np.zeros(len(next(iter(rows.values()))), dtype=np.int64)
     for name in sorted(attributes):
-        if columns[name].levels:
-            strata = strata * (len(columns[name].levels) + 1) + class_codes(rows[name], columns[name])
+        if levels := len(columns[name].levels):
+            strata = strata * (levels + 1) + class_codes(rows[name], levels)
     return strata
 
 

@@ -10,6 +10,7 @@ from causalfair.data.columns import UNSEEN, Encoded, take
 from causalfair.scm.classes import ClassModel
 from causalfair.scm.noise import Noise
 from causalfair.scm.ranked import Ranked
+from causalfair.scm.support import class_codes
 from causalfair.scm.terms import Term
 
 
@@ -58,7 +59,7 @@ class GumbelMax:
         return f"Gumbel-max on {self.model.description}"
 
     def refit(self, rows: Encoded, y: np.ndarray, kept: Sequence[Term]) -> "GumbelMax":
-        return GumbelMax(self.model.refit(rows, self._classes(y), kept), self.levels)
+        return GumbelMax(self.model.refit(rows, class_codes(y, self.levels), kept), self.levels)
 
     def abduct(self, rows: Encoded, y: np.ndarray) -> np.ndarray:
         return np.vstack([y, self.model.probabilities(rows, len(y)).T]).T
@@ -67,7 +68,7 @@ class GumbelMax:
         n, count = len(noise.positions), self.model.count
         distances = -np.log(noise.uniform(count))
         if belief is not None:
-            own = self._classes(belief[:, 0])
+            own = class_codes(belief[:, 0], self.levels)
             unseen = (own == UNSEEN) | (own >= count)
             winner = np.arange(n), np.where(unseen, 0, own)
             # Given the winner, the race ended at an Exp(1) time, and every loser had Exp(1) left to run.
@@ -77,9 +78,6 @@ class GumbelMax:
         classes = (distances / self.model.probabilities(rows, n)).argmin(axis=1)
         values = np.where(classes == self.levels, np.nan, classes)
         return values if belief is None else np.where(unseen, belief[:, 0], values)
-
-    def _classes(self, y: np.ndarray) -> np.ndarray:
-        return np.where(np.isnan(y), self.levels, y).astype(np.intp)
 
 
 @dataclass(frozen=True)

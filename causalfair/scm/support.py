@@ -43,7 +43,8 @@ class Support:
             name for name in rows if columns[name].unordered and len(columns[name].levels) < _MOST_LEVELS
         ]
         codes = {
-            name: (class_codes(rows[name], columns[name]), len(columns[name].levels) + 1) for name in small
+            name: (class_codes(rows[name], len(columns[name].levels)), len(columns[name].levels) + 1)
+            for name in small
         }
         pairs = {(a, b): never_together(*codes[a], *codes[b]) for a, b in combinations(small, 2)}
         return cls(columns, domains, {pair: flags for pair, flags in pairs.items() if flags.any()})
@@ -60,11 +61,11 @@ class Support:
             broken |= moved[name] & ~self.domains[name].holds(changed[name])
         for pair, flags in self.forbidden.items():
             if touched := [moved[name] for name in pair if name in moved]:
-                first, second = (class_codes(changed[name], self.columns[name]) for name in pair)
+                first, second = (class_codes(changed[name], len(self.columns[name].levels)) for name in pair)
                 broken |= np.any(touched, axis=0) & flags[first, second]
         return broken
 
 
-def class_codes(values: np.ndarray, column: Column) -> np.ndarray:
-    """Category codes as integers, with missing as one more class."""
-    return np.where(np.isnan(values), len(column.levels), values).astype(np.intp)
+def class_codes(values: np.ndarray, levels: int) -> np.ndarray:
+    """Category codes as integers, with missing as one more class after the `levels`."""
+    return np.where(np.isnan(values), levels, values).astype(np.intp)
